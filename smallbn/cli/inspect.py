@@ -1,6 +1,8 @@
 """`smallbn inspect`: show what becomes of each column."""
 
 import argparse
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,27 +15,16 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a table's file or URL")
-    parser.add_argument("--knowledge", metavar="FILE", help="a knowledge file to apply and check")
-    parser.add_argument("--config", metavar="PRESET", help="default, fast, paper, or a YAML file")
-    parser.add_argument("--binning", metavar="NAME", help="quantile, equal_width or hartemink")
-    parser.add_argument("--bins", metavar="N", type=int, help="default: to suit the rows")
+    options.add_table(parser)
     parser.add_argument("--write", metavar="FILE", help="write a starter knowledge file")
     parser.add_argument("--json", action="store_true", help="print JSON for a script to read")
-    options.add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import json
-
-    from smallbn.config import override
     from smallbn.ingest import ingest
     from smallbn.knowledge.starter import starter_knowledge
 
-    chosen = {name: getattr(arguments, name) for name in ("binning", "bins")}
-    chosen = {name: value for name, value in chosen.items() if value is not None}
-    config = override(options.config_from(arguments), chosen)
-    problem = ingest(arguments.data, arguments.knowledge, config)
+    problem = ingest(arguments.data, arguments.knowledge, options.config_from(arguments))
     if arguments.write:
         try:
             with Path(arguments.write).open("x", encoding="utf-8") as file:
@@ -50,8 +41,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _columns(table: "Table") -> list[dict[str, object]]:
-    from dataclasses import asdict
-
     import numpy as np
 
     columns = []

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from smallbn.config import Config
 
 # Each of these is a setting of the same name in Config.
-READING = ("header", "sheet", "separator", "decimal", "encoding", "skip_rows")
+_SETTINGS = ("header", "sheet", "separator", "decimal", "encoding", "skip_rows", "binning", "bins")
+_DATA = "a table's file or URL"
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +32,8 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", type=natural, default=0, help="default: 0")
 
 
-def add_learning(parser: argparse.ArgumentParser, data_help: str = "a table's file or URL") -> None:
-    """`data`, `knowledge`, `seed`, and everything that `config_from` reads."""
+def add_table(parser: argparse.ArgumentParser, data_help: str = _DATA) -> None:
+    """`data`, `knowledge`, and everything that `config_from` reads."""
     parser.add_argument("data", metavar="DATA", help=data_help)
     parser.add_argument("--knowledge", metavar="FILE", help="what an expert knows, in YAML")
     parser.add_argument("--config", metavar="PRESET", help="default, fast, paper, or a YAML file")
@@ -43,8 +44,14 @@ def add_learning(parser: argparse.ArgumentParser, data_help: str = "a table's fi
         default=[],
         help="change one setting of the config; may be repeated",
     )
-    add_seed(parser)
+    parser.add_argument("--binning", metavar="NAME", help="quantile, equal_width or hartemink")
+    parser.add_argument("--bins", metavar="N", type=int, help="default: to suit the rows")
     add_reading(parser)
+
+
+def add_learning(parser: argparse.ArgumentParser, data_help: str = _DATA) -> None:
+    add_table(parser, data_help)
+    add_seed(parser)
 
 
 def natural(text: str) -> int:
@@ -55,19 +62,19 @@ def natural(text: str) -> int:
 
 
 def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The settings given by `--set` and the reading options. Config converts text to numbers."""
+    """The settings given by `--set` or by their own options. Config converts text to numbers."""
     settings: dict[str, Any] = {}
     for pair in getattr(arguments, "set", ()):
         name, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, such as seeds=8, not {pair!r}.")
         settings[name.strip().replace("-", "_")] = value
-    given = {name: getattr(arguments, name, None) for name in READING}
+    given = {name: getattr(arguments, name, None) for name in _SETTINGS}
     return settings | {name: value for name, value in given.items() if value is not None}
 
 
 def config_from(arguments: argparse.Namespace) -> "Config":
-    """For a parser with `add_learning`, or with `add_reading` alone."""
+    """For a parser with `add_table`, or with `add_reading` alone."""
     from smallbn.config import override, read_config
 
     return override(read_config(getattr(arguments, "config", None)), settings_from(arguments))

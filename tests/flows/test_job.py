@@ -39,6 +39,11 @@ def test_a_job_file_and_the_same_options_make_the_same_job(tmp_path, monkeypatch
     assert job.read_config() == read_config(settings)
 
 
+def test_the_bins_have_options_of_their_own():
+    config = from_words("t.csv", "--binning", "hartemink", "--bins", 4).read_config()
+    assert (config.binning, config.bins) == ("hartemink", 4)
+
+
 def test_options_win_over_the_file(tmp_path):
     path = write(tmp_path, "data: t.csv\nseed: 3\nset: {seeds: 2, birds: 9}\n")
     job = from_words(path, "--seed", "0", "--set", "seeds=6")
