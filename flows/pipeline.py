@@ -13,10 +13,12 @@ from typing import Any
 import pandas as pd
 
 from smallbn.config import Config
+from smallbn.data.files import read_cells
 from smallbn.errors import OperationError
+from smallbn.evaluation.distances import check_comparable
 from smallbn.evaluation.summary import Evaluation, evaluate
 from smallbn.flows.job import Job
-from smallbn.ingest import ingest, read_cells
+from smallbn.ingest import ingest
 from smallbn.knowledge.file import Knowledge, read_knowledge
 from smallbn.learning import augment, check_settings, estimate, search
 from smallbn.model import Model
@@ -74,6 +76,8 @@ def learn_and_evaluate(
     cells, knowledge, config, truth = inputs.cells, inputs.knowledge, inputs.config, inputs.truth
     keep, declared = (job.target,) if job.target else (), truth.variables if truth else ()
     problem = stage(ingest, cells, knowledge, config, keep=keep, declared=declared)
+    if truth:
+        check_comparable(problem.table.names, truth)
     rows, variables = problem.table.codes.shape
     logger.info("Learning from %d rows of %d variables", rows, variables)
     with _progress("searching"):

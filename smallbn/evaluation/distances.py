@@ -1,5 +1,7 @@
 """How far a learned model is from the true network."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
@@ -79,12 +81,14 @@ def compare(model: Model, truth: Network) -> dict[str, float]:
     }
 
 
-def _positions(model: Model | Network, truth: Network) -> Ints:
-    known = {variable.name: place for place, variable in enumerate(truth.variables)}
-    names = [variable.name for variable in model.variables]
-    if odd := sorted(known.keys() ^ set(names)):
+def check_comparable(names: Iterable[str], truth: Network) -> None:
+    if odd := sorted(set(truth.names) ^ set(names)):
         raise InputError(
             "The table and the true network must have the same variables, but only one of them "
             f"has {', '.join(map(repr, odd[:8]))}. Ignore the extra columns in a knowledge file."
         )
-    return np.array([known[name] for name in names])
+
+
+def _positions(model: Model | Network, truth: Network) -> Ints:
+    check_comparable(model.names, truth)
+    return np.array([truth.position(name) for name in model.names])

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import smallbn
 from smallbn.cli.main import COMMANDS, main
 
 HEAVY = {"cvxpy", "mlflow", "numba", "numpy", "pandas", "prefect", "pydantic", "scipy", "sklearn"}
@@ -40,3 +41,11 @@ def test_bad_input_gets_one_message_and_status_2(words, message, capsys):
     assert main(words) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_a_column_that_the_truth_lacks_is_refused_before_learning(tmp_path, capsys):
+    rows = smallbn.read_network("asia").sample(40).assign(ward=["east", "west"] * 20)
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    assert main(["learn", str(tmp_path / "t.csv"), "--truth", "asia"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "only one of them has 'ward'" in line
