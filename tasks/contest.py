@@ -19,7 +19,7 @@ from smallbn.model import Model
 from smallbn.tasks.rows import Turnover
 
 _IMPOSSIBLE = float(np.log(np.finfo(float).tiny))
-"""Stands for the log of zero, which maximum likelihood can give a row."""
+"""Stands for the log of zero, which maximum likelihood or a constraint can give a row."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def contest(
     try:
         codes = encode_rows(cells, champion.variables)
         if target:
-            actual = codes[:, champion.names.index(target)]
+            actual = codes[:, champion.position(target)]
             new = new & (actual != MISSING)
         if new.sum() < 2:
             return no_contest("fewer than two usable rows are new since the champion")
@@ -60,7 +60,7 @@ def contest(
         return no_contest("the new table or knowledge does not fit the champion's states and bins")
 
     if target and held_out.probabilities is not None:
-        predicted = champion.predict_proba(cells[new], target).to_numpy()
+        predicted = champion.predict_codes(codes[new], champion.position(target))
         chosen = np.arange(new.sum()), actual[new]
         return judge(_log(predicted[chosen]), _log(held_out.probabilities[new][chosen]))
     return judge(champion.log_likelihood_codes(codes[new]), held_out.log_likelihood[new])

@@ -10,10 +10,12 @@ import pandas as pd
 from smallbn.arrays import MISSING, Codes, Floats, Ints
 from smallbn.config import Config
 from smallbn.data.table import Table, encode_rows
+from smallbn.data.values import to_text
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError
-from smallbn.ingest import KnowledgeSource, Problem, ingest
+from smallbn.ingest import Problem, ingest
 from smallbn.knowledge.arcs import ArcRules
+from smallbn.knowledge.file import KnowledgeSource
 from smallbn.learning import augment, estimate, learn_problem, search
 from smallbn.model import Model
 from smallbn.parallel import Map, threads
@@ -74,9 +76,8 @@ def out_of_fold(
     map: Map | None = None,
 ) -> HeldOut:
     """Every row's answers from a model that did not see it, on exactly these states and bins."""
-    trial = Trial(
-        cells, knowledge, config, tuple(variables), tuple(variables), target, seed, rivals=False
-    )
+    pinned, name = tuple(variables), None if target is None else to_text(target)
+    trial = Trial(cells, knowledge, config, pinned, pinned, name, seed, rivals=False)
     folds = run_folds(trial, split_rows(trial, max(config.folds, 2)), map)
     order = np.concatenate([fold.rows for fold in folds]).argsort()
     likelihood = np.concatenate([fold.log_likelihoods[MODEL] for fold in folds])[order]

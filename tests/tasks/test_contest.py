@@ -58,6 +58,21 @@ def test_rows_without_the_target_are_left_out():
     assert meet(patients(), added, "Pain")[2].metrics["contest/rows"] == 15
 
 
+def test_the_target_may_be_spaced_as_in_the_file():
+    assert meet(patients(), patients(20, 1000), "Ill  (y/n) ")[2].metrics["contest/rows"] == 20
+
+
+def test_a_new_row_that_the_champion_finds_impossible_is_judged():
+    old, added = patients().assign(Ward="east"), patients(20, 1000).assign(Ward="west")
+    cells = pd.concat([old, added], ignore_index=True)
+    wards = {"variables": {"Ward": {"states": ["east", "west"]}}}
+    champion = smallbn.learn(old, wards, config={"preset": "fast", "estimator": "mle"})
+    turnover = Turnover(np.arange(100) >= 80, 0)
+    folds = partial(out_of_fold, cells, None, FAST, target="Pain")
+    verdict = contest(champion, turnover, smallbn.learn(cells, config=FAST), cells, "Pain", folds)
+    assert verdict.promote
+
+
 @pytest.mark.parametrize(
     ("added", "reason"),
     [
