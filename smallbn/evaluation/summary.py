@@ -1,6 +1,5 @@
 """The last stage: how well a model does on rows it has not seen, and how near the truth it is."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, log
@@ -9,6 +8,7 @@ import numpy as np
 
 from smallbn.arrays import MISSING
 from smallbn.config import Config
+from smallbn.data.files import Data, read_cells
 from smallbn.data.values import to_text
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError
@@ -24,7 +24,10 @@ from smallbn.evaluation.folds import (
     split_rows,
 )
 from smallbn.evaluation.measures import Band, Estimate
-from smallbn.ingest import Data, KnowledgeSource, ingest, read_cells, read_knowledge
+from smallbn.ingest import ingest
+from smallbn.knowledge.file import Knowledge, KnowledgeSource, read_knowledge
+from smallbn.knowledge.language import parse_constraint
+from smallbn.knowledge.statements import thresholds
 from smallbn.model import Model
 from smallbn.network.drawing import percent
 from smallbn.network.network import Network
@@ -186,9 +189,8 @@ def cross_validate(
     problem = ingest(cells, told, config, keep=keep, declared=declared)
     variables = problem.table.variables
     wanted = None if target is None else variables[problem.table.names.index(to_text(target))]
-    # `Age=65` in a statement names a bin, and would mean something else on other bins.
-    texts = "\n".join(statement.text for statement in problem.statements)
-    pinned = [v for v in variables if re.search(rf"{re.escape(v.name)}['\"]?\s*!?=", texts)]
+    named = _with_named_bins(told)
+    pinned = [variable for variable in variables if variable.name in named]
     name = wanted.name if wanted else None
     trial = Trial(cells, told, config, variables, (*declared, *pinned), name, seed, rivals=True)
     folds = run_folds(trial, split_rows(trial, config.folds)[:most_folds], map)
@@ -206,6 +208,12 @@ def cross_validate(
         gains={n: Estimate.of(by_row[MODEL] - v) for n, v in by_row.items() if n != MODEL},
         target=_score(wanted, folds) if wanted else None,
     )
+
+
+def _with_named_bins(told: Knowledge) -> set[str]:
+    """`Age=65` in a statement names a bin, and would mean something else on other bins."""
+    events = (event for said in told.constraints for event in parse_constraint(said).events)
+    return {event.name for event in events if event.test in ("=", "!=") or not thresholds(event)}
 
 
 def _score(target: Variable, folds: Sequence[Fold]) -> TargetScores | None:

@@ -1,4 +1,5 @@
 import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,20 @@ def test_each_fold_learns_its_own_bins_from_the_other_rows(monkeypatch):
     seen.clear()
     cross_validate(rows, {"constraints": ["P(Ill=yes | Age=85) >= 0.5"]}, FAST)
     assert len({problem.table.variables[0].cuts for _, problem in seen}) == 1
+
+
+@pytest.mark.parametrize(
+    ("event", "pinned"),
+    [("Age≠85", True), ("“Age”=85", True), ("Age>=60", False), ("Ward Age=east", False)],
+)
+def test_bins_are_kept_only_if_a_statement_names_one(event, pinned, monkeypatch):
+    run_folds = mock.Mock(side_effect=InterruptedError)
+    monkeypatch.setattr(summary, "run_folds", run_folds)
+    rows = patients().rename(columns={"Ward": "Ward Age"})
+    with pytest.raises(InterruptedError):
+        cross_validate(rows, {"constraints": [f"P(Ill=yes | {event}) >= 0.5"]}, FAST)
+    trial, *_ = run_folds.call_args.args
+    assert ("Age" in [variable.name for variable in trial.pinned]) == pinned
 
 
 def test_out_of_fold_answers_are_those_of_models_learned_without_the_rows():
