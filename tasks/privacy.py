@@ -5,9 +5,11 @@ import traceback
 
 from smallbn.errors import InputError, OperationError
 
-_URL = re.compile(r"://\S+")
+_URL = re.compile(r"\w*://\S+")
 _PASSWORD = re.compile(
     r"(?<=://)[^\s/:@]*:[^\s/]+(?=@)"
+    r"|(?<=://)[^\s/:@\[]+:(?!\d*/)[^\s@]+(?=@)"  # A database takes a slash in a password.
+    r"|(?:(?<=http://)|(?<=https://))[^\s/:@]+(?=@)"  # On the web, a name alone is a token.
     r"|(?<=[?&])[\w-]*(?:password|secret|token|sig|signature|key)=[^\s&]+",
     re.IGNORECASE,
 )
