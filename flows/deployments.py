@@ -1,11 +1,15 @@
 """Jobs as Prefect deployments: served from this process, or left for a work pool's workers."""
 
+import asyncio
+import io
 import os
-from contextlib import suppress
+import sys
+from contextlib import redirect_stderr, suppress
 from importlib.metadata import version
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from prefect import get_client, serve
+from prefect import aserve, get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
@@ -46,7 +50,30 @@ def serve_job(job: Job, schedule: Schedule) -> None:
     """Start each run as a process of its own, until interrupted."""
     settle_abandoned()  # A killed run would hold the one slot for five minutes.
     os.environ["SMALLBN_HOME"] = str(home())
-    serve(_deployment(job, schedule), print_starting_message=False)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_serve(_deployment(job, schedule)))
+
+
+async def _serve(deployment: RunnerDeployment) -> None:
+    with redirect_stderr(_QuietOnceCancelled()):
+        await aserve(deployment, print_starting_message=False)
+
+
+class _QuietOnceCancelled(io.StringIO):
+    """Standard error, until Ctrl-C cancels the current task.
+
+    Ctrl-C reaches a run's process too, and Prefect would pass on the traceback that it prints.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._stream, self._task = sys.stderr, asyncio.current_task()
+
+    def write(self, text: str) -> int:
+        return len(text) if self._task and self._task.cancelling() else self._stream.write(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
 
 
 def deploy_job(job: Job, pool: str, schedule: Schedule | None) -> str:
@@ -60,11 +87,18 @@ def deploy_job(job: Job, pool: str, schedule: Schedule | None) -> str:
     # A worker's own SMALLBN_HOME and MLFLOW_TRACKING_URI win over these.
     variables = NO_TELEMETRY | {"SMALLBN_DEFAULT_HOME": str(home())}
     if tracking := os.environ.get("MLFLOW_TRACKING_URI"):
-        variables["SMALLBN_DEFAULT_TRACKING_URI"] = redact(tracking).replace("***@", "")
+        variables["SMALLBN_DEFAULT_TRACKING_URI"] = _for_workers(tracking)
     deployment = _deployment(job, schedule)
     deployment.job_variables = {"env": variables}
     deployment.apply(work_pool_name=pool)
     return deployment.full_name
+
+
+def _for_workers(tracking: str) -> str:
+    """A worker would make a relative database in a run's temporary folder, and then delete it."""
+    if tracking.startswith("sqlite:///"):
+        return f"sqlite:///{Path(tracking.removeprefix('sqlite:///')).absolute()}"
+    return redact(tracking).replace("***@", "")
 
 
 def _deployment(job: Job, schedule: Schedule | None) -> RunnerDeployment:

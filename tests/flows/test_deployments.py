@@ -3,9 +3,10 @@
 import re
 import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import httpx
+import psutil
 import pytest
 from clinic import QUICK_OPTIONS, write_patients
 from records import aliases, ask, local_mlflow
@@ -51,6 +52,18 @@ def test_a_deployment_has_a_time_zone_typed_parameters_and_absolute_paths(
     httpx.delete(url).raise_for_status()
 
 
+def test_a_relative_tracking_database_reaches_workers_as_an_absolute_one(
+    prefect_api, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///.smallbn/mlflow.db")
+    assert main(["deploy", "daily.csv"]) == 0
+    (deployment,) = ask(prefect_api, "deployments", deployments={"name": {"any_": ["daily"]}})
+    httpx.delete(f"{prefect_api}/deployments/{deployment['id']}").raise_for_status()
+    tracking = deployment["job_variables"]["env"]["SMALLBN_DEFAULT_TRACKING_URI"]
+    assert tracking == f"sqlite:///{tmp_path}/.smallbn/mlflow.db"
+
+
 def test_scheduled_runs_fire_and_never_overlap(shell, home):
     write_patients(shell.folder)
     words = ["smallbn", "schedule", "clinic.csv", *QUICK_OPTIONS, "--timezone", "Asia/Tokyo"]
@@ -67,12 +80,24 @@ def test_scheduled_runs_fire_and_never_overlap(shell, home):
     for other in runs("RUNNING"):
         assert other["start_time"] >= finished["end_time"]
 
-    assert "Traceback" not in command.err
     command.signal_group(signal.SIGINT)
-    # Ctrl-C may also catch the next run's interpreter while it imports Prefect, which then prints
-    # its own traceback. The command itself must print none.
-    assert "cli/main.py" not in command.finish().err
+    assert "Traceback" not in command.finish().err
     assert not shell.alive()
     assert shell.noted("outside") == []
     with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as database:
         assert ("RUNNING",) not in database.execute("select state_type from flow_run").fetchall()
+
+
+def test_ctrl_c_while_a_run_is_starting_shows_no_traceback(shell):
+    write_patients(shell.folder)
+    words = ["smallbn", "schedule", "clinic.csv", "--cron", "* * * * * */3"]
+    command = shell.start(*words, env={"PREFECT_RUNNER_POLL_FREQUENCY": 1})
+
+    def a_run_has_started():
+        with suppress(psutil.Error):
+            return any("prefect.engine" in process.cmdline() for process in shell.alive())
+
+    command.until(a_run_has_started)
+    command.signal_group(signal.SIGINT)
+    assert "Traceback" not in command.finish().err
+    assert not shell.alive()
