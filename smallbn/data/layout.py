@@ -64,7 +64,7 @@ def find_table(
     _check_widths(sheet, body, names if config.header else sheet.row(filled[start]), width, place)
 
     for position in filled[~np.isin(filled, body)][:_MARGIN]:
-        if sheet.row(position) != names:
+        if sheet.row(position) != names or position > body.min(initial=filled[-1]):
             log.info("%s: line %d is a title, header or footer", place, sheet.lines[position])
     used = sheet.cells[body].any(axis=0) | np.array(names, dtype=object).astype(bool)
     if len(body) and (keep_empty_rows or used.sum() == 1):

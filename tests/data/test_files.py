@@ -197,3 +197,10 @@ def test_a_broken_file_is_refused_without_quoting_its_rows(save, content, messag
         read_table(save(content))
     assert "table [1].csv" in str(caught.value)
     assert "Sud" not in str(caught.value)
+
+
+def test_a_repeated_header_is_logged_with_its_line(save, caplog):
+    with caplog.at_level("INFO", "smallbn"):
+        read_cells(save(TEXT + TEXT), Config())
+    (message,) = caplog.messages
+    assert "line 62 is a title, header or footer" in message
