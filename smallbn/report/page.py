@@ -12,6 +12,7 @@ from smallbn.arrays import Floats
 from smallbn.evaluation.summary import Evaluation
 from smallbn.model import Model
 from smallbn.network.drawing import arc, percent
+from smallbn.parameters.estimators import IGNORE_CONSTRAINTS
 from smallbn.report import content
 
 
@@ -29,6 +30,7 @@ def render(model: Model, evaluation: Evaluation | None = None, changes: Sequence
         record=model.record,
         evaluation=evaluation,
         changes=changes,
+        obeyed=model.record.config.estimator not in IGNORE_CONSTRAINTS,
         target=target,
         order=sorted(order, key=lambda v: model.names[v] != target),
         drawing=model.draw(target),

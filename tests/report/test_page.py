@@ -167,3 +167,12 @@ def test_a_huge_table_keeps_its_best_supported_rows():
     view = content.table_view(model, 4)
     assert len(view.rows) + view.left_out == 6**4 > len(view.rows)
     assert (view.rows[-1].given, view.rows[-1].count) == (["f"] * 4, 99)
+
+
+@pytest.mark.parametrize(("estimator", "obeys"), [("posterior", True), ("mle", False)])
+def test_a_contradicted_statement_is_called_obeyed_only_if_it_is(estimator, obeys):
+    knowledge = {"constraints": ["P(smoke=yes) <= 0.1"]}
+    model = smallbn.fit(ASIA.sample(200), [], knowledge, config={"estimator": estimator})
+    page = render(model)
+    assert "contradict 1 of" in page
+    assert ("obeys all the same" in page) == obeys
