@@ -25,7 +25,6 @@ from smallbn.tasks.tracking import Run, tracked_run, tracking_client
 
 @dataclass(frozen=True)
 class Published:
-    run: str
     version: str
     standing: str
     """Whether the version is the champion, and why."""
@@ -92,7 +91,7 @@ def track(job: Job, inputs: Inputs, learned: Learned, report: str, stages: Stage
                 )
         if not version.judged:
             registry.record_verdict(version, standing)
-    return Published(run.id, version.number, standing)
+    return Published(version.number, standing)
 
 
 def _log(run: Run, job: Job, inputs: Inputs, learned: Learned) -> None:

@@ -21,7 +21,7 @@ from smallbn.data.table import column_names
 from smallbn.data.values import to_text
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError
-from smallbn.ingest import KnowledgeSource
+from smallbn.knowledge.file import KnowledgeSource
 from smallbn.learning import learn
 
 

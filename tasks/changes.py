@@ -7,6 +7,7 @@ import numpy as np
 from smallbn.model import Model
 from smallbn.network.inference import TooLargeError
 from smallbn.network.network import Network
+from smallbn.tasks.codec import EXECUTION_SETTINGS
 from smallbn.tasks.rows import Turnover
 
 _MOST = 8
@@ -45,7 +46,7 @@ def describe_changes(before: Model, after: Model, turnover: Turnover | str) -> l
 def _settings(before: Model, after: Model) -> Iterator[str]:
     old, new = ({**dict(m.record.config), "seed": m.record.seed} for m in (before, after))
     for name in new:
-        if old[name] != new[name] and name not in ("threads", "deadline"):
+        if old[name] != new[name] and name not in EXECUTION_SETTINGS:
             yield f"{name} went from {old[name]} to {new[name]}"
 
 

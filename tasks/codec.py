@@ -20,6 +20,9 @@ from pydantic import BaseModel
 
 from smallbn.config import Config
 
+EXECUTION_SETTINGS = ("threads", "deadline")
+"""They cannot change a result."""
+
 _SCALARS = (type(None), bool, int, float, str)
 _SEQUENCES = {"tuple": tuple, "list": list}
 
@@ -102,7 +105,7 @@ def _flatten(value: Any, path: str, lossy: bool) -> Iterator[_Node]:
     else:
         names = _field_names(type(value))
         if lossy and isinstance(value, Config):
-            names = [name for name in names if name not in ("threads", "deadline")]
+            names = [name for name in names if name not in EXECUTION_SETTINGS]
         yield _Node(path, f"{type(value).__module__}:{type(value).__name__}", json.dumps(names))
         for name in names:
             yield from _flatten(getattr(value, name), f"{path}.{name}", lossy)
