@@ -1,6 +1,6 @@
 # One local search and no posterior.
 preset: fast
-search: tabu
+search: annealing
 seeds: 1
 posterior: false
 max_parents: 12

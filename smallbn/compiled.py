@@ -11,8 +11,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, `int` keeps an integer's width, and each width compiles its callee again."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def first_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return word(word), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
@@ -72,6 +84,11 @@ def subroutine(function: F) -> F:
 def inlined(function: F) -> F:
     """A subroutine for hot loops, where passing its arrays would cost more than its work."""
     return cast(F, _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+
+
+def section(function: F) -> F:
+    """A part of one kernel. It is pasted in, so that what it calls is not compiled once more."""
+    return cast(F, _jit(function, _nrt=False, inline="always"))
 
 
 def _cached(function: F, compiled: Any) -> F:

@@ -22,9 +22,11 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import inlined, lean_kernel, subroutine, wide
 from smallbn.data.counting import family_starts
+from smallbn.data.limits import MAX_STATES
 from smallbn.data.rising import log_rise
+from smallbn.vectors import Vector, largest, load, store, summed
 
 FLAT, POOLED, NEAR, BLURRED, PEAKED, PER_CELL = range(6)
 
@@ -38,6 +40,11 @@ COMPONENTS = np.array(
 
 EVEN_WEIGHTS = (COMPONENTS[:, 0] != PER_CELL) / (len(COMPONENTS) - 2)
 UNIFORM, JEFFREYS = np.eye(len(COMPONENTS))[-2:]
+_WIDTH = len(COMPONENTS)
+_FIRST_PEAKED, _PEAKS = 20, 4
+_STRENGTH, _REST = 6, 7
+_TRAITS = np.vstack((COMPONENTS[:, 0] == np.arange(6)[:, None], COMPONENTS.T[1:])).copy()
+"""A column for each component. A row for each way says whether it is that one."""
 _UNIFORM_SHARE = 0.9
 _DECAY = 0.25  # The kernel's weight at a distance of one state.
 _FLOOR = 1.5  # Pseudo-counts that a borrowed base starts from.
@@ -69,14 +76,19 @@ def smooth(smoother: Smoother, children: Ints, parents: Ints, counts: Floats) ->
     return Fit.of(smoother, children, parents, counts).prior(smoother.weights)
 
 
-def learn_weights(smoother: Smoother, likelihoods: Floats, shares: Floats) -> Floats:
-    """The components' weights for a free table, then for a constrained one.
+def learn_weights(
+    smoother: Smoother, likelihoods: Floats, shares: Floats, constrained: Flags
+) -> Floats:
+    """The components' weights for all families or, if some are `constrained`, for each.
 
     An expert who bounds a table finds any table within the bounds plausible, while the other
     components would pile up at the edges. So there the uniform prior leads, until the data object.
     """
     free = reweigh(smoother.weights, likelihoods, shares)
-    return np.array([free, reweigh(free + _UNIFORM_SHARE * (UNIFORM - free), likelihoods, shares)])
+    if not constrained.any():
+        return free
+    bounded = reweigh(free + _UNIFORM_SHARE * (UNIFORM - free), likelihoods, shares)
+    return np.where(constrained[:, None], bounded, free)
 
 
 def reweigh(weights: Floats, likelihoods: Floats, shares: Floats) -> Floats:
@@ -84,18 +96,9 @@ def reweigh(weights: Floats, likelihoods: Floats, shares: Floats) -> Floats:
 
     `likelihoods` has a row of logs for each family, which counts as much as its entry of `shares`.
     """
-    relative, learned = _relative(likelihoods), weights
-    for _ in range(6):
-        learned = (
-            learned * ((shares / (relative @ learned)) @ relative) + _PSEUDO_FAMILIES * weights
-        )
-        learned /= learned.sum()
+    relative, learned = np.empty(likelihoods.shape), weights.copy()
+    _reweigh(weights, likelihoods, shares, relative, np.empty(len(weights)), learned)
     return learned
-
-
-def _relative(logs: Floats) -> Floats:
-    """The floor keeps some share when a family's best component has no weight."""
-    return np.asarray(np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -600)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,20 +114,45 @@ class Fit:
         starts = family_starts(smoother.sizes, children, parents)
         bases = np.empty((4, len(counts)))
         batch = _Batch(smoother.sizes, smoother.ordered, children, parents, starts, counts, bases)
-        used = smoother.weights + UNIFORM > 0
-        likelihoods = np.where(used, np.zeros((len(children), 1)), -np.inf)
+        likelihoods = np.empty((len(children), _WIDTH))
         _borrow(batch)
-        _likelihoods(batch, likelihoods, np.empty((2, smoother.sizes.max())))
+        _likelihoods(batch, np.empty((2, MAX_STATES, _WIDTH)), likelihoods)
         return cls(batch, likelihoods)
 
     def prior(self, weights: Floats) -> Floats:
         """The Dirichlet pseudo-counts whose posterior has the mixture's mean and variance."""
-        shares = weights * _relative(self.likelihoods)
-        shares[shares < 1e-3 * shares.max(axis=1, keepdims=True)] = 0
-        shares /= shares.sum(axis=1, keepdims=True)
-        prior = np.zeros(len(self.batch.counts))
-        _match_moments(self.batch, shares, prior, np.empty((2, self.batch.sizes.max())))
+        prior, work = np.empty(len(self.batch.counts)), np.zeros((2, MAX_STATES, _WIDTH))
+        _match_moments(self.batch, self.likelihoods, weights.reshape(-1, _WIDTH), work, prior)
         return prior
+
+
+@lean_kernel
+def _reweigh(
+    weights: Floats, logs: Floats, shares: Floats, relative: Floats, sums: Floats, learned: Floats
+) -> None:
+    families, width = logs.shape
+    for family in range(families):
+        top = -np.inf
+        for way in range(width):
+            top = max(top, logs[family, way])
+        for way in range(width):
+            # The floor keeps some share when a family's best component has no weight.
+            relative[family, way] = math.exp(max(logs[family, way] - top, -600.0))
+    for _ in range(6):
+        for way in range(width):
+            sums[way] = _PSEUDO_FAMILIES * weights[way]
+        for family in range(families):
+            evidence = 0.0
+            for way in range(width):
+                evidence += relative[family, way] * learned[way]
+            share = shares[family] / evidence
+            for way in range(width):
+                sums[way] += share * relative[family, way] * learned[way]
+        total = 0.0
+        for way in range(width):
+            total += sums[way]
+        for way in range(width):
+            learned[way] = sums[way] / total
 
 
 @subroutine
@@ -191,96 +219,108 @@ def _borrow(batch: _Batch) -> None:
             _spread(damped, blurred, size, wide(1), blurs)
 
 
+@inlined
+def _borrowed(pooled: float, near: float, blurred: float) -> Vector:
+    borrowed = load(_TRAITS, POOLED, _WIDTH) * pooled + load(_TRAITS, NEAR, _WIDTH) * near
+    return borrowed + load(_TRAITS, BLURRED, _WIDTH) * blurred
+
+
 @subroutine
-def _row_prior(bases: Floats, row: int, size: int, component: int, pseudo: Floats) -> float:
-    """Fill one row's `pseudo` counts, without any peak, and return their total with it."""
-    way, strength = int(COMPONENTS[component, 0]), COMPONENTS[component, 1]
-    if not POOLED <= way <= BLURRED:
-        total = strength * size if way == PER_CELL else strength + COMPONENTS[component, 2]
-        for state in range(size):
-            pseudo[state] = (total - strength) / (size - 1) if way == PEAKED else total / size
-        return float(total)
-    known = 0.0
-    for state in range(size):
-        known += bases[way, row + state]
+def _row_priors(bases: Floats, row: int, size: int, pseudo: Floats) -> tuple[Vector, Vector]:
+    """Fill one row's `pseudo` counts, without any peak. Returns the peak, and the total with it."""
+    strength = load(_TRAITS, _STRENGTH, _WIDTH)
+    even = strength * (load(_TRAITS, FLAT, _WIDTH) * (1 / size) + load(_TRAITS, PER_CELL, _WIDTH))
+    even += load(_TRAITS, _REST, _WIDTH) * (1 / (size - 1))
+    pooled = near = blurred = 0.0
+    for cell in range(row, row + size):
+        pooled, near = pooled + bases[POOLED, cell], near + bases[NEAR, cell]
+        blurred += bases[BLURRED, cell]
+    known = _borrowed(pooled, near, blurred)
     # A base that rests on few cases cannot be leaned on at full strength.
-    scale = strength / (known + 0.3 * (strength + 1))
-    for state in range(size):
-        pseudo[state] = scale * bases[way, row + state]
-    return float(scale * known)
+    scale = strength / (known + 0.3 * (strength + 1.0))
+    for cell in range(row, row + size):
+        borrowed = _borrowed(bases[POOLED, cell], bases[NEAR, cell], bases[BLURRED, cell])
+        store(pseudo, cell - row, even + scale * borrowed)
+    peak = load(_TRAITS, PEAKED, _WIDTH) * (strength - even)
+    return peak, even * size + scale * known + peak
 
 
 @subroutine
-def _peaks(counts: Floats, row: int, size: int, peak: float, rest: float, chances: Floats) -> float:
+def _peaks(counts: Floats, row: int, size: int, chances: Floats) -> Vector:
     """Fill the `chances` that each state is the dominant one; return the log of their evidence."""
-    highest, total = -np.inf, 0.0
+    peak = load(_TRAITS[_STRENGTH, _FIRST_PEAKED:], 0, _PEAKS)
+    rest = load(_TRAITS[_REST, _FIRST_PEAKED:], 0, _PEAKS) * (1 / (size - 1))
+    highest = total = peak * 0.0
     for state in range(size):
-        chances[state] = log_rise(peak, counts[row + state]) - log_rise(rest, counts[row + state])
-        highest = max(highest, chances[state])
+        count, lift = counts[row + state], peak * 0.0
+        if count:
+            lift = log_rise(peak, count) - log_rise(rest, count)
+        store(chances[state, _FIRST_PEAKED:], 0, lift)
+        highest = max(highest, lift)
     for state in range(size):
-        chances[state] = math.exp(chances[state] - highest)
-        total += chances[state]
+        own = chances[state, _FIRST_PEAKED:]
+        store(own, 0, math.exp(load(own, 0, _PEAKS) - highest))
+        total += load(own, 0, _PEAKS)
     for state in range(size):
-        chances[state] /= total
+        own = chances[state, _FIRST_PEAKED:]
+        store(own, 0, load(own, 0, _PEAKS) / total)
     return highest + math.log(total / size)
 
 
 @lean_kernel
-def _likelihoods(batch: _Batch, likelihoods: Floats, work: Floats) -> None:
+def _likelihoods(batch: _Batch, work: Floats, likelihoods: Floats) -> None:
     sizes, _, children, _, starts, counts, bases = batch
     pseudo, chances = work[0], work[1]
     for family in range(len(children)):
-        size = sizes[children[family]]
+        size, likelihood = sizes[children[family]], load(_TRAITS, FLAT, _WIDTH) * 0.0
+        of_peaks = load(_TRAITS, FLAT, _PEAKS) * 0.0
         for row in range(starts[family], starts[family + 1] if size > 1 else 0, size):
             cases = 0.0
-            for state in range(size):
-                cases += counts[row + state]
-            for component in range(len(COMPONENTS) if cases else 0):
-                if likelihoods[family, component] == -np.inf:
-                    continue
-                value = -log_rise(_row_prior(bases, row, size, component, pseudo), cases)
+            for cell in range(row, row + size):
+                cases += counts[cell]
+            if cases:
+                likelihood -= log_rise(_row_priors(bases, row, size, pseudo)[1], cases)
+                of_peaks += _peaks(counts, row, size, chances)
                 for state in range(size):
                     if counts[row + state]:
-                        value += log_rise(pseudo[state], counts[row + state])
-                if COMPONENTS[component, 0] == PEAKED:
-                    value += _peaks(counts, row, size, COMPONENTS[component, 1], pseudo[0], chances)
-                likelihoods[family, component] += value
+                        likelihood += log_rise(load(pseudo, state, _WIDTH), counts[row + state])
+        store(likelihoods, family, likelihood)
+        peaked = likelihoods[family, _FIRST_PEAKED:]
+        store(peaked, 0, load(peaked, 0, _PEAKS) + of_peaks)
 
 
 @lean_kernel
-def _match_moments(batch: _Batch, shares: Floats, prior: Floats, work: Floats) -> None:
+def _match_moments(
+    batch: _Batch, likelihoods: Floats, weights: Floats, work: Floats, prior: Floats
+) -> None:
     sizes, _, children, _, starts, counts, bases = batch
     pseudo, chances = work[0], work[1]
     for family in range(len(children)):
-        size = sizes[children[family]]
-        if size == 1:
-            for cell in range(starts[family], starts[family + 1]):
-                prior[cell] = 1.0
-            continue
+        size, logs = sizes[children[family]], load(likelihoods, family, _WIDTH)
+        shares = load(weights, min(family, len(weights) - 1), _WIDTH) * math.exp(
+            logs - largest(logs)
+        )
+        shares /= summed(shares)
         for row in range(starts[family], starts[family + 1], size):
-            cases, squares = 0.0, 0.0
+            if size == 1:
+                prior[row] = 1.0
+                continue
+            peak, totals = _row_priors(bases, row, size, pseudo)
+            _peaks(counts, row, size, chances)
+            for cell in range(row, row + size):
+                totals += counts[cell]
+            to_square = shares / (totals * (totals + 1.0))
+            to_mean = to_square * (totals + 1.0)
+            squares = mean_squares = least = 0.0
             for state in range(size):
-                cases += counts[row + state]
-            for component in range(len(COMPONENTS)):
-                share, peak = shares[family, component], COMPONENTS[component, 1]
-                if share == 0:
-                    continue
-                total = cases + _row_prior(bases, row, size, component, pseudo)
-                peaked = COMPONENTS[component, 0] == PEAKED
-                if peaked:
-                    _peaks(counts, row, size, peak, pseudo[0], chances)
-                for state in range(size):
-                    low, high = counts[row + state] + pseudo[state], counts[row + state] + peak
-                    chance = chances[state] if peaked else 0.0
-                    prior[row + state] += share * (low + chance * (high - low)) / total
-                    square = (1 - chance) * low * (low + 1) + chance * high * (high + 1)
-                    squares += share * square / (total * (total + 1))
+                low = counts[row + state] + load(pseudo, state, _WIDTH)
+                lift = load(chances, state, _WIDTH) * peak
+                prior[row + state] = mean = summed(to_mean * (low + lift))
+                squares += summed(to_square * (low * (low + 1.0) + lift * (2.0 * low + peak + 1.0)))
+                mean_squares += mean * mean
+                least = max(least, counts[row + state] / mean)
 
             # `prior` holds the mean for now. No total may be too small to cover the counts.
-            mean_squares, least = 0.0, 0.0
-            for cell in range(row, row + size):
-                mean_squares += prior[cell] ** 2
-                least = max(least, counts[cell] / prior[cell])
             total = max((1 - squares) / max(squares - mean_squares, 1e-300), least + 0.01)
             total = min(total, least + 100.0)
             for cell in range(row, row + size):

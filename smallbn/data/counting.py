@@ -4,14 +4,12 @@ Parent sets are rows of an int16 array, filled up with -1. A family's cells are 
 child's state changing fastest, so that they reshape to an axis for each parent, then the child's.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, subroutine, wide
+from smallbn.compiled import count_bits, inlined, lean_kernel, section, subroutine, wide
 
 _MOST_BITSET_STATES = 12
 _MOST_BITSET_CELLS = 96
@@ -26,7 +24,6 @@ class Columns(NamedTuple):
     bits: Ints
     """For each state but the first of each variable with few states, a bitset of its rows."""
     bit_starts: Ints
-    """Where a variable's bitsets start, or -1 if it has none."""
 
 
 class Tally(NamedTuple):
@@ -34,8 +31,9 @@ class Tally(NamedTuple):
 
     cell_of_row: Ints
     slots: Ints
+    """For each occupied cell, its line of `cell_bits`."""
     counts: Ints
-    """The family's counts, with a row for each parent configuration that occurs."""
+    """The family's counts, with a row for at least each parent configuration that occurs."""
     extended: Ints
     """Those counts, with each row split by the states of one more parent."""
     cells: Ints
@@ -45,12 +43,11 @@ class Tally(NamedTuple):
 
 def make_columns(codes: Codes, sizes: Ints) -> Columns:
     """`codes` has axes variable, row, and no missing cell."""
-    codes = np.require(codes, np.int8, ["C", "W"])
-    sets = np.where(sizes <= _MOST_BITSET_STATES, sizes - 1, 0)
-    starts = np.where(sizes <= _MOST_BITSET_STATES, np.cumsum(sets) - sets, -1)
-    bits = np.zeros((sets.sum(), (codes.shape[1] + 63) // 64), np.int64)
-    _set_bits(codes, sizes, starts, bits)
-    return Columns(codes, sizes, bits, starts)
+    sets = sum([size - 1 for size in sizes.tolist() if size <= _MOST_BITSET_STATES])
+    bits = np.empty((sets, (codes.shape[1] + 63) // 64), np.int64)
+    columns = Columns(np.ascontiguousarray(codes), sizes, bits, np.empty(len(sizes), np.int64))
+    _set_bits(*columns)
+    return columns
 
 
 def make_tally(columns: Columns, most_cells: int) -> Tally:
@@ -68,8 +65,9 @@ def make_tally(columns: Columns, most_cells: int) -> Tally:
 
 def family_starts(sizes: Ints, children: Ints, parents: Ints) -> Ints:
     """Where each family's cells start when the families are laid end to end, then the total."""
-    cells = np.append(sizes, 1)[parents].prod(axis=1) * sizes[children]
-    return np.concatenate(([0], np.cumsum(cells)))
+    starts = np.zeros(len(children) + 1, np.int64)
+    _add_up_cells(sizes, children, parents, starts)
+    return starts
 
 
 def count_families(codes: Codes, sizes: Ints, children: Ints, parents: Ints) -> Floats:
@@ -77,28 +75,35 @@ def count_families(codes: Codes, sizes: Ints, children: Ints, parents: Ints) -> 
     starts = family_starts(sizes, children, parents)
     counts = np.zeros(starts[-1])
     index = np.empty(codes.shape[1], np.int32)
-    _count(np.require(codes, np.int8, ["C", "W"]), sizes, children, parents, starts, index, counts)
+    _count(np.ascontiguousarray(codes), sizes, children, parents, starts, index, counts)
     return counts
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+@lean_kernel
+def _add_up_cells(sizes: Ints, children: Ints, parents: Ints, starts: Ints) -> None:
+    for family in range(len(children)):
+        cells = sizes[children[family]]
+        for slot in range(parents.shape[1]):
+            cells *= sizes[parents[family, slot]] if parents[family, slot] >= 0 else 1
+        starts[family + 1] = starts[family] + cells
 
 
 @lean_kernel
-def _set_bits(codes: Codes, sizes: Ints, starts: Ints, bits: Ints) -> None:
+def _set_bits(codes: Codes, sizes: Ints, bits: Ints, starts: Ints) -> None:
+    line = 0
     for variable in range(len(codes)):
-        for state in range(1, sizes[variable] if starts[variable] >= 0 else 0):
+        starts[variable] = line
+        for state in range(1, sizes[variable] if sizes[variable] <= _MOST_BITSET_STATES else 0):
             for word in range(bits.shape[1]):
                 block, packed = codes[variable, word * 64 : word * 64 + 64], 0
                 for bit in range(len(block)):
                     packed |= wide(block[bit] == state) << bit
-                bits[starts[variable] + state - 1, word] = packed
+                bits[line, word] = packed
+            line += 1
 
 
 @subroutine
-def configurations(codes: Codes, sizes: Ints, parents: Ints, index: Ints) -> int:
+def _configurations(codes: Codes, sizes: Ints, parents: Ints, index: Ints) -> int:
     """Fill `index` with each row's configuration of `parents`, and return how many can exist."""
     possible = 1
     for row in range(len(index)):
@@ -124,7 +129,7 @@ def _count(
     counts: Floats,
 ) -> None:
     for family in range(len(children)):
-        configurations(codes, sizes, parents[family], index)
+        _configurations(codes, sizes, parents[family], index)
         column, size = codes[children[family]], sizes[children[family]]
         own = counts[starts[family] : starts[family + 1]]
         for row in range(len(index)):
@@ -132,43 +137,84 @@ def _count(
 
 
 @subroutine
-def tally_family(columns: Columns, child: int, parents: Ints, tally: Tally) -> tuple[int, int]:
-    """Fill `tally.counts`; return how many parent configurations occur, and how many can."""
-    index, slots, counts = tally.cell_of_row, tally.slots, tally.counts
-    column, size = columns.codes[child], columns.sizes[child]
-    possible = configurations(columns.codes, columns.sizes, parents, index)
-    for configuration in range(possible):
-        slots[configuration] = -1
-    seen = 0
-    for row in range(len(index)):
-        slot = np.uint32(index[row])
-        if slots[slot] < 0:
-            slots[slot] = seen * size
-            for state in range(size):
-                counts[seen * size + state] = 0
-            seen += 1
-        cell = np.uint32(slots[slot] + column[row])
-        index[row] = cell
-        counts[cell] += 1
-    return seen, possible
+def tally_family(
+    columns: Columns, child: int, parents: Ints, extending: bool, tally: Tally
+) -> tuple[int, int, int]:
+    """Fill `tally.counts`, and if `extending` what `tally_extension` needs.
 
-
-@subroutine
-def prepare_extensions(tally: Tally, length: int) -> int:
-    """List the occupied among the first `length` cells, with their bitsets if they are few."""
+    Returns how many rows the counts have, how many parent configurations can exist, and how many
+    cells are occupied.
+    """
     index, slots, counts, _, cells, cell_bits = tally
+    codes, sizes = columns.codes, columns.sizes
+    column, size = codes[child], sizes[child]
+    seen = possible = _configurations(codes, sizes, parents, index)
+    widest = size
+    for parent in parents:
+        widest = max(widest, sizes[parent] if parent >= 0 else 0)
+    by_bits = widest <= _MOST_BITSET_STATES and seen * size <= min(
+        len(index) // 8, _MOST_BITSET_CELLS
+    )
+    if by_bits:
+        _split_rows(columns, child, parents, counts, cell_bits)
+        for row in range(len(index) * extending):
+            index[row] = index[row] * size + column[row]
+    else:
+        for configuration in range(possible):
+            slots[configuration] = -1
+        seen = 0
+        for row in range(len(index)):
+            slot = np.uint32(index[row])
+            if slots[slot] < 0:
+                slots[slot] = seen * size
+                for state in range(size):
+                    counts[seen * size + state] = 0
+                seen += 1
+            place = np.uint32(slots[slot] + column[row])
+            index[row] = place
+            counts[place] += 1
+
     occupied = 0
-    for cell in range(length):
+    for cell in range(seen * size * extending):
         if counts[cell]:
-            cells[occupied], slots[cell] = cell, occupied
+            cells[occupied], slots[cell] = cell, cell if by_bits else occupied
             occupied += 1
-    if occupied <= _MOST_BITSET_CELLS:
+    if extending and not by_bits and occupied <= _MOST_BITSET_CELLS:
         for cell in range(occupied):
             for word in range(cell_bits.shape[1]):
                 cell_bits[cell, word] = 0
         for row in range(len(index)):
             cell_bits[np.uint32(slots[np.uint32(index[row])]), row >> 6] |= 1 << (row & 63)
-    return occupied
+    return seen, possible, occupied
+
+
+@section
+def _split_rows(columns: Columns, child: int, parents: Ints, counts: Ints, cell_bits: Ints) -> None:
+    """Find each cell's rows as a bitset, by splitting all the rows by one member after another."""
+    codes, sizes, bits, bit_starts = columns
+    cells, words = 1, bits.shape[1]
+    for word in range(words):
+        cell_bits[0, word] = -1 if word < codes.shape[1] >> 6 else (1 << (codes.shape[1] & 63)) - 1
+    for slot in range(len(parents) + 1):
+        member = wide(parents[slot]) if slot < len(parents) else child
+        size = sizes[member] if member >= 0 else 1
+        for cell in range(cells - 1 if size > 1 else -1, -1, -1):
+            rest = np.uint32(cell)
+            for state in range(size - 1, -1, -1):
+                part, bitset = (
+                    np.uint32(cell * size + state),
+                    np.uint32(bit_starts[member] + state - 1),
+                )
+                for word in range(words):
+                    rows = cell_bits[rest, word] & (bits[bitset, word] if state else -1)
+                    cell_bits[rest, word] ^= rows
+                    cell_bits[part, word] = rows
+        cells *= size
+    for cell in range(cells):
+        count = 0
+        for word in range(words):
+            count += count_bits(cell_bits[cell, word])
+        counts[cell] = count
 
 
 @inlined
@@ -176,23 +222,23 @@ def tally_extension(
     columns: Columns, parent: int, length: int, occupied: int, tally: Tally
 ) -> None:
     """Fill `tally.extended`: a block of `length` cells for each state of the further `parent`."""
-    index, _, counts, extended, cells, cell_bits = tally
+    index, slots, counts, extended, cells, cell_bits = tally
     codes, sizes, bits, bit_starts = columns
     size, words, first = sizes[parent], bits.shape[1], bit_starts[parent]
     for cell in range(length * size):
         extended[cell] = 0
     by_bits = occupied * (size - 1) * (words + 3)
-    if first < 0 or occupied > _MOST_BITSET_CELLS or by_bits > 3 * len(index):
+    if size > _MOST_BITSET_STATES or occupied > _MOST_BITSET_CELLS or by_bits > 3 * len(index):
         for row in range(len(index)):
             extended[np.uint32(codes[parent, row] * length + index[row])] += 1
         return
     for place in range(occupied):
-        cell = cells[place]
-        rest = wide(counts[cell])
+        cell = np.uint32(cells[place])
+        rest, line = wide(counts[cell]), np.uint32(slots[cell])
         for state in range(1, size):
             shared, bitset = 0, np.uint32(first + state - 1)
             for word in range(words):
-                shared += _popcount(cell_bits[place, word] & bits[bitset, word])
+                shared += count_bits(cell_bits[line, word] & bits[bitset, word])
             extended[np.uint32(state * length + cell)] = shared
             rest -= shared
         extended[cell] = rest

@@ -1,29 +1,39 @@
-"""The log of a rising factorial, of which every Dirichlet marginal likelihood is a sum."""
+"""The log of a rising factorial, of which every Dirichlet marginal likelihood is a sum.
+
+Each function takes a float or a `Vector` of them.
+"""
 
 import math
 
-from smallbn.compiled import subroutine
+from smallbn.compiled import inlined, subroutine
+from smallbn.vectors import Vector
 
-_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+SHORT_RISE = 16
+"""Up to this count, multiplying the factors out is the quickest way."""
+_SHIFT = 12
 
 
 @subroutine
-def log_rise(pseudo: float, count: float) -> float:
-    """log Gamma(pseudo + count) - log Gamma(pseudo), with a single logarithm for a small count."""
-    if count > 16 or count != int(count):
-        return log_gamma(pseudo + count) - math.lgamma(pseudo)
-    product = 1.0
-    for step in range(int(count)):
+def log_rise(pseudo: Vector, count: float) -> Vector:
+    """log Gamma(pseudo + count) - log Gamma(pseudo)."""
+    whole = count == int(count)
+    steps = int(count) if whole and count <= SHORT_RISE else _SHIFT
+    product = pseudo * 0.0 + 1.0
+    for step in range(steps):
         product *= pseudo + step
-    return math.log(product)
+    if steps == count:
+        return math.log(product)
+    if not whole:
+        for step in range(_SHIFT):
+            product /= pseudo + count + step
+        count += _SHIFT
+    return math.log(product) + stirling(pseudo + count) - stirling(pseudo + _SHIFT)
 
 
-@subroutine
-def log_gamma(value: float) -> float:
-    """From 16 up, Stirling's series is exact to 1e-14 and several times faster than the library."""
-    if value < 16:
-        return math.lgamma(value)
-    inverse = 1 / value
+@inlined
+def stirling(value: Vector) -> Vector:
+    """log Gamma, less a constant. From 12 up, this much of the series is exact to 1e-12."""
+    inverse = 1.0 / value
     square = inverse * inverse
-    tail = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
-    return (value - 0.5) * math.log(value) - value + _HALF_LOG_TAU + tail
+    tail = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680))))
+    return (value - 0.5) * math.log(value) - value + tail

@@ -14,7 +14,8 @@ from smallbn.arrays import Flags
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import count_arcs, pad_parents, unpad_parents
 from smallbn.knowledge.arcs import ArcRules
-from smallbn.structure.orders import Menu, choose_parents, make_menu, walk
+from smallbn.structure.menu import Menu, index_menu
+from smallbn.structure.orders import choose_parents, walk
 from smallbn.structure.prior import Prior
 from smallbn.structure.task import Clock
 
@@ -36,7 +37,7 @@ def calibrate_beliefs(
         clock.check()
         bonus[:, :count][prior.believed] = prior.bonus[prior.believed] + adjustment
         scores = menu.scores + bonus[menu.children[:, None], menu.parents].sum(axis=1)
-        tried = make_menu(menu.children, menu.parents, scores)
+        tried = index_menu(menu.children, menu.parents, scores)
         orders = walk(tried, order, sweeps, random).orders
         order = orders[-1]
         held = count_arcs(tried.parents[choose_parents(tried, orders, random)]).T[prior.believed]
@@ -63,7 +64,7 @@ def _prior_menu(prior: Prior) -> Menu:
                 children.append(child)
                 sets.append(parents)
                 scores.append(-math.log(math.comb(count - 1, len(free))))
-    return make_menu(np.array(children), pad_parents(Dag(tuple(sets)), width), np.array(scores))
+    return index_menu(np.array(children), pad_parents(Dag(tuple(sets)), width), np.array(scores))
 
 
 def _smallest_subsets(members: Flags, most: int) -> Iterator[tuple[int, ...]]:

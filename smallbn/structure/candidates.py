@@ -12,13 +12,11 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import lean_kernel, subroutine, wide
-from smallbn.data.counting import Tally, make_tally
 from smallbn.graph.padded import find_parent, first_families, toggle_parent
 from smallbn.structure.enumeration import Useful
-from smallbn.structure.orders import Menu, make_menu
+from smallbn.structure.menu import Menu, make_menu
 from smallbn.structure.prior import Prior
-from smallbn.structure.scores import LANES
-from smallbn.structure.scoring import Scorer, score_family
+from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 
 TRIALS = 64
 _EXTENDED_AT_ONCE = 6
@@ -62,10 +60,9 @@ def trial_words(positions: Floats) -> Ints:
 def grow(scorer: Scorer, pool: Pool, words: Ints, batches: int, children: Ints) -> None:
     """Extend the most promising sets of `children`, and bring their margins up to date."""
     count, room = pool.scores.shape
-    tally = make_tally(scorer.columns, scorer.prior.most_cells)
-    floats = np.empty((3, max(count, TRIALS, LANES)))
+    floats = np.empty((2, max(count, TRIALS)))
     wanted, allowed_in = np.empty(count, np.bool_), np.empty(room + TRIALS, np.int64)
-    _grow(scorer, tally, pool, words, batches, children, floats, wanted, allowed_in)
+    _grow(scorer, make_scratch(scorer), pool, words, batches, children, floats, wanted, allowed_in)
 
 
 def add_sets(pool: Pool, useful: Useful) -> None:
@@ -161,7 +158,7 @@ def _want_new(pool: Pool, child: int, entry: int, wanted: Flags) -> None:
 @lean_kernel
 def _grow(
     scorer: Scorer,
-    tally: Tally,
+    scratch: Scratch,
     pool: Pool,
     words: Ints,
     batches: int,
@@ -170,8 +167,9 @@ def _grow(
     wanted: Flags,
     allowed_in: Ints,
 ) -> None:
-    results, best, lanes = floats[0, : len(wanted)], floats[1], floats[2]
-    for child in children:
+    results, best = floats[0, : len(wanted)], floats[1]
+    for at in range(len(children)):
+        child = children[at]
         parents, scores, margins = pool.parents[child], pool.scores[child], pool.margins[child]
         _update_margins(pool, child, words[child], best, allowed_in)
         for _ in range(batches):
@@ -184,9 +182,7 @@ def _grow(
                 if base < 0:
                     break
                 _want_new(pool, child, base, wanted)
-                scores[base] = score_family(
-                    scorer, tally, child, parents[base], wanted, results, lanes
-                )
+                scores[base] = score_family(scorer, scratch, child, parents[base], wanted, results)
                 pool.extended[child, base] = grown = True
                 for _ in range(_KEPT_EXTENSIONS):
                     parent, score = -1, scores[base] + _WORTH_KEEPING

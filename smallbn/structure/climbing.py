@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine
-from smallbn.data.counting import Tally, make_tally
+from smallbn.compiled import lean_kernel, section, wide
 from smallbn.graph.padded import has_detour, toggle_parent
-from smallbn.structure.scores import LANES
-from smallbn.structure.scoring import Scorer, score_family
+from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 from smallbn.structure.task import Best, Task
 
 _GAIN = 1e-7  # Smaller differences are rounding between equivalent graphs.
@@ -25,30 +23,31 @@ class _Walk(NamedTuple):
     own: Floats
     gains: Floats
     """The change in a child's score when a parent is added or removed. Axes: child, parent."""
+    most: Floats
+    """Each child's largest gain."""
     barred_until: Ints
     """The step at which a pair of variables may be changed again."""
     progress: Ints
     """The steps made, and the step that found the best graph."""
     top: Floats
     everyone: Flags
-    lanes: Floats
     work: Ints
 
 
-def hill_climbing(task: Task) -> Best:
+def hill_climbing(task: Task, start: Ints | None = None) -> Best:
     """Make the best move until none improves the score."""
-    return _walk(task, patience=0)
+    return _walk(task, start, patience=0)
 
 
 def tabu(task: Task) -> Best:
     """Climb, then walk on past the top without undoing recent moves, in case it was a foothill."""
-    return _walk(task, patience=10)
+    return _walk(task, None, patience=10)
 
 
-def _walk(task: Task, patience: int) -> Best:
+def _walk(task: Task, start: Ints | None, patience: int) -> Best:
     scorer = task.scorer
     count, rows = scorer.columns.codes.shape
-    parents = scorer.prior.required.copy()
+    parents = (scorer.prior.required if start is None else start).copy()
     held = np.zeros((count, count + 1), np.bool_)
     held[np.arange(count)[:, None], parents] = True
     walk = _Walk(
@@ -58,50 +57,52 @@ def _walk(task: Task, patience: int) -> Best:
         np.ones(count, np.bool_),
         np.empty(count),
         np.empty((count, count)),
+        np.empty(count),
         np.zeros((count, count), np.int64),
         np.zeros(2, np.int64),
         np.full(1, -np.inf),
         np.ones(count, np.bool_),
-        np.empty(LANES),
         np.empty((2, count), np.int64),
     )
-    tally = make_tally(scorer.columns, scorer.prior.most_cells)
+    scratch = make_scratch(scorer)
     # A later seed is held off half of the pairs at first, which leads it up another hill.
-    if task.restart:
+    if task.restart and start is None:
         barred = np.triu(task.random.integers(2, size=(count, count))) * (count // 2 + 1)
         walk.barred_until[:] = barred + barred.T
-    steps = int(np.clip(_WORK_BETWEEN_CHECKS // (count * (rows + 1)), 1, 8 * count + patience))
+    steps = min(1 + _WORK_BETWEEN_CHECKS // (count * (rows + 1)), 8 * count + patience)
     curves: list[Floats] = []
     while not curves or len(curves[-1]) == steps:
         task.clock.check()
         curve = np.empty(steps)
-        curves.append(curve[: _advance(scorer, tally, walk, patience, curve)])
-    return Best(walk.best, np.append(np.concatenate(curves), walk.top))
+        curves.append(curve[: _advance(scorer, scratch, walk, patience, curve)])
+    return Best(walk.best, np.concatenate((*curves, walk.top)))
 
 
-@subroutine
-def _rescore(scorer: Scorer, tally: Tally, walk: _Walk, child: int) -> None:
-    own, gains, lanes = walk.parents[child], walk.gains[child], walk.lanes
-    value = score_family(scorer, tally, child, own, walk.everyone, gains, lanes)
+@section
+def _rescore(scorer: Scorer, scratch: Scratch, walk: _Walk, child: int) -> None:
+    own, gains = walk.parents[child], walk.gains[child]
+    value = score_family(scorer, scratch, child, own, walk.everyone, gains)
+    most = -np.inf
     for parent in range(len(gains)):
         if walk.held[child, parent] and scorer.prior.optional[child, parent]:
             toggle_parent(own, parent)
-            gains[parent] = score_family(scorer, tally, child, own, walk.everyone[:0], gains, lanes)
+            gains[parent] = score_family(scorer, scratch, child, own, walk.everyone[:0], gains)
             toggle_parent(own, parent)
         gains[parent] -= value
-    walk.own[child], walk.stale[child] = value, False
+        most = max(most, gains[parent])
+    walk.own[child], walk.most[child], walk.stale[child] = value, most, False
 
 
 @lean_kernel
-def _advance(scorer: Scorer, tally: Tally, walk: _Walk, patience: int, curve: Floats) -> int:
+def _advance(scorer: Scorer, scratch: Scratch, walk: _Walk, patience: int, curve: Floats) -> int:
     """Make up to `len(curve)` moves, and return how many were made."""
-    parents, best, held, stale, own, gains, barred_until, progress, top, _, _, work = walk
+    parents, best, held, stale, own, gains, most, barred_until, progress, top, _, work = walk
     count = len(own)
     for made in range(len(curve)):
         step, total = progress[0], 0.0
         for child in range(count):
             if stale[child]:
-                _rescore(scorer, tally, walk, child)
+                _rescore(scorer, scratch, walk, child)
             total += own[child]
         if total > top[0] + _GAIN:
             top[0], progress[1] = total, step
@@ -113,7 +114,12 @@ def _advance(scorer: Scorer, tally: Tally, walk: _Walk, patience: int, curve: Fl
         exploring = step - progress[1] < patience
         leading, source, target, reverse = -np.inf if exploring else top[0] - total, -1, -1, False
         for child in range(count):
-            for parent in range(count):
+            # With nothing to gain by itself, a child can only give an arc away.
+            hopeful = most[child] > leading + _GAIN
+            for slot in range(count if hopeful else parents.shape[1]):
+                parent = slot if hopeful else wide(parents[child, slot])
+                if parent < 0:
+                    break
                 gain = gains[child, parent]
                 if gain <= leading + _GAIN and not held[child, parent]:
                     continue

@@ -6,7 +6,8 @@ from smallbn.arrays import Floats, Ints
 from smallbn.compiled import lean_kernel
 from smallbn.errors import InputError
 from smallbn.structure.enumeration import count_sets, join_useful, parent_bits, useful_sets
-from smallbn.structure.orders import choose_parents, make_menu
+from smallbn.structure.menu import index_menu
+from smallbn.structure.orders import choose_parents
 from smallbn.structure.task import Best, Task
 
 MOST_VARIABLES = 24
@@ -32,7 +33,7 @@ def exact(task: Task) -> Best:
     count = len(task.scorer.columns.sizes)
     depth, each = task.config.max_parents, np.arange(count)[:, None]
     useful = join_useful([useful_sets(task.scorer, child, depth, task.clock) for child in each])
-    menu = make_menu(useful.children, useful.parents, useful.scores)
+    menu = index_menu(useful.children, useful.parents, useful.scores)
     masks = parent_bits(menu.parents).sum(axis=1)
 
     totals, lasts = np.zeros(2**count), np.zeros(2**count, np.int8)

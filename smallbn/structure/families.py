@@ -44,8 +44,11 @@ def gather_families(
     worths, fits = zip(*in_parts(prepare, len(children), threads if large else 1), strict=True)
     use = np.zeros(len(children))
     np.add.at(use, members[1:], weights[:, None])
-    learned = learn_weights(smoother, np.concatenate([fit.likelihoods for fit in fits]), use)
-    priors = [fit.prior(learned[1 * constrained[fit.batch.children]]) for fit in fits]
+    likelihoods = np.concatenate([fit.likelihoods for fit in fits])
+    priors = [
+        fit.prior(learn_weights(smoother, likelihoods, use, constrained[fit.batch.children]))
+        for fit in fits
+    ]
 
     # Scaling both leaves each mean as it is, and widens it by what the missing cells hide.
     worth = np.concatenate(worths)

@@ -23,13 +23,8 @@ from smallbn.structure.enumeration import (
     useful_sets,
 )
 from smallbn.structure.imputation import Gaps, fill, find_gaps, first_values, redraw
-from smallbn.structure.orders import (
-    Menu,
-    choose_parents,
-    respect_required,
-    spanning_orders,
-    walk,
-)
+from smallbn.structure.menu import Menu
+from smallbn.structure.orders import choose_parents, respect_required, spanning_orders, walk
 from smallbn.structure.prior import Prior, free_parents, learn_density, make_prior
 from smallbn.structure.scores import EVEN_LANES, ROOT, make_score
 from smallbn.structure.scoring import Scorer, score_families
@@ -56,8 +51,8 @@ class Groundwork:
 
 def make_scorer(codes: Codes, sizes: Ints, ground: Groundwork, config: Config) -> Scorer:
     """`codes` is complete, with axes variable, row."""
-    columns, has_required = make_columns(codes, sizes), ground.prior.required[:, 0] >= 0
-    return Scorer(columns, make_score(config, columns, ground.lanes, has_required), ground.prior)
+    columns, prior = make_columns(codes, sizes), ground.prior
+    return Scorer(columns, make_score(config, columns, ground.lanes, prior.required), prior)
 
 
 def lay_groundwork(

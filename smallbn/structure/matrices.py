@@ -11,11 +11,9 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import lean_kernel, subroutine
-from smallbn.data.counting import Tally, make_tally
 from smallbn.graph.padded import find_parent, has_detour, toggle_parent
 from smallbn.structure.prior import Prior, has_room
-from smallbn.structure.scores import LANES
-from smallbn.structure.scoring import Scorer, score_family
+from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 from smallbn.structure.task import Best, Task
 from smallbn.swarm.core import Method, minimise
 
@@ -27,9 +25,8 @@ class _Memo(NamedTuple):
 
     families: Ints
     scores: Floats
-    tally: Tally
+    scratch: Scratch
     nobody: Flags
-    lanes: Floats
     work: Ints
 
 
@@ -38,9 +35,8 @@ def _make_memo(scorer: Scorer) -> _Memo:
     return _Memo(
         np.full((_MEMORY, width + 1), -1, np.int16),
         np.empty(_MEMORY),
-        make_tally(scorer.columns, scorer.prior.most_cells),
+        make_scratch(scorer),
         np.zeros(0, np.bool_),
-        np.empty(LANES),
         np.empty((2, count), np.int64),
     )
 
@@ -77,7 +73,7 @@ def structure_mcmc(task: Task) -> Best:
 
 @subroutine
 def _graph_score(scorer: Scorer, memo: _Memo, graph: Ints) -> float:
-    families, scores, tally, nobody, lanes, _ = memo
+    families, scores, scratch, nobody, _ = memo
     total = 0.0
     for child in range(len(graph)):
         line = child + 1
@@ -90,7 +86,7 @@ def _graph_score(scorer: Scorer, memo: _Memo, graph: Ints) -> float:
             known &= families[line, slot + 1] == graph[child, slot]
             families[line, slot + 1] = graph[child, slot]
         if not known:
-            scores[line] = score_family(scorer, tally, child, graph[child], nobody, lanes, lanes)
+            scores[line] = score_family(scorer, scratch, child, graph[child], nobody, scores)
         total += scores[line]
     return total
 

@@ -6,7 +6,8 @@ variables: of the best candidate's score when searching, and of the log of the s
 sampling (Friedman and Koller 2003).
 
 Both use one move: take a variable out, value every place where it could go back, and choose the
-best place or draw one. Only candidates that involve the moved variable are read.
+best place or draw one. The value changes only at its *neighbours*, which stand in its candidates or
+have it in theirs, so the places between two of them are one *gap*.
 """
 
 import math
@@ -14,28 +15,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
-from smallbn.graph.padded import first_families, unpad_parents
+from smallbn.arrays import Flags, Floats, Ints
+from smallbn.compiled import inlined, lean_kernel, section, subroutine
+from smallbn.graph.padded import unpad_parents
+from smallbn.structure.menu import Menu, first_entry, worth
 
-_NEGLIGIBLE = 10.0  # Nats below the leading candidate at which a sum stops.
-_GRID = 256  # Sampling rounds scores to this many steps a nat, so that weights are looked up.
-_WEIGHTS = np.append(np.exp(-np.arange(_NEGLIGIBLE * _GRID) / _GRID), 0.0)
-
-
-class Menu(NamedTuple):
-    """Scored candidate parent sets, grouped by child and best first."""
-
-    children: Ints
-    parents: Ints
-    """A padded row for each candidate."""
-    scores: Floats
-    starts: Ints
-    """The candidates of variable v are `starts[v]:starts[v + 1]`."""
-    link_starts: Ints
-    """`links[link_starts[p * n + c]:link_starts[p * n + c + 1]]`: c's candidates that hold p."""
-    links: Ints
-    """Begins with every candidate's own number, so that `starts` indexes it too."""
+_NEGLIGIBLE = 14.0  # Nats below the best gap.
+_DIGITS = 6
 
 
 class Walk(NamedTuple):
@@ -44,22 +30,17 @@ class Walk(NamedTuple):
     values: Floats
 
 
-def make_menu(children: Ints, parents: Ints, scores: Floats) -> Menu:
-    """Sort and index candidates, of which every variable has at least one. Repeats are dropped."""
-    ranked = first_families(children, parents)
-    ranked = ranked[np.lexsort((-scores[ranked], children[ranked]))]
-    children, parents, scores = children[ranked], parents[ranked], scores[ranked]
-    count = int(children[-1]) + 1
-    entries, slots = np.nonzero(parents >= 0)
-    sources = parents[entries, slots]
-    pairs = sources.astype(np.int64) * count + children[entries]
-    link_starts = np.zeros(count * count + 1, np.int64)
-    np.cumsum(np.bincount(pairs, minlength=count * count), out=link_starts[1:])
-    starts = np.searchsorted(children, np.arange(count + 1))
-    links = np.append(np.arange(len(scores)), entries[np.argsort(sources, kind="stable")])
-    return Menu(
-        children, parents, scores, starts, link_starts + len(scores), links.astype(np.uint32)
-    )
+class _Standing(NamedTuple):
+    """What an order allows. The first four have a word of bits for each block of the menu."""
+
+    allowed: Ints
+    nearly: Ints
+    """The candidates with exactly one parent that comes too late."""
+    tried: Ints
+    late: Ints
+    """How many of a candidate's parents come too late, in binary. Axes: block, digit."""
+    values: Floats
+    """Of each variable."""
 
 
 def walk(menu: Menu, order: Ints, sweeps: int, random: np.random.Generator | None = None) -> Walk:
@@ -69,17 +50,16 @@ def walk(menu: Menu, order: Ints, sweeps: int, random: np.random.Generator | Non
     """
     count = len(order)
     result = Walk(np.empty((sweeps, count), np.int64), np.empty(sweeps))
-    menu, luck = _prepare(menu, (sweeps, count), random)
-    position, work = np.empty(count + 1, np.int64), np.empty((5, count))
-    made = _sweep(menu, order.copy(), position, luck, work, result)
+    near, places = np.empty((count, count), np.bool_), np.empty(count + 1, np.int64)
+    luck, work = _luck((sweeps, count), random), np.empty((2, count + 1))
+    made = _sweep(menu, _standing(menu), near, order.copy(), luck, places, work, result)
     return Walk(result.orders[:made], result.values[:made])
 
 
 def choose_parents(menu: Menu, orders: Ints, random: np.random.Generator | None = None) -> Ints:
     """Each variable's candidate under each order: a drawn one, or without `random` the best."""
-    chosen, position = np.empty(orders.shape, np.int64), np.empty(orders.shape[1] + 1, np.int64)
-    menu, luck = _prepare(menu, orders.shape, random)
-    _choose(menu, orders, position, luck, np.empty(len(menu.scores)), chosen)
+    chosen, allowed = np.empty(orders.shape, np.int64), np.empty(len(menu.weights), np.int64)
+    _choose(menu, orders, _luck(orders.shape, random), allowed, chosen)
     return chosen
 
 
@@ -90,16 +70,8 @@ def spanning_orders(menu: Menu, luck: Floats) -> Ints:
     moves cannot turn a long chain round, and these orders need no such turn.
     """
     orders = np.empty(luck.shape, np.int64)
-    _span(menu, luck, np.empty(luck.shape[1] + 1, np.int64), np.empty((2, luck.shape[1])), orders)
+    _span(menu, _standing(menu), luck, np.empty(luck.shape[1]), orders)
     return orders
-
-
-def _prepare(
-    menu: Menu, shape: tuple[int, ...], random: np.random.Generator | None
-) -> tuple[Menu, Floats]:
-    if random is None:
-        return menu, np.full(shape, -1.0)
-    return menu._replace(scores=np.rint(menu.scores * _GRID) / _GRID), random.random(shape)
 
 
 def respect_required(keys: Floats, required: Ints) -> Floats:
@@ -114,205 +86,219 @@ def respect_required(keys: Floats, required: Ints) -> Floats:
     return keys
 
 
-@subroutine
-def _last_place(parents: Ints, entry: int, position: Ints) -> int:
-    last = -1
-    for slot in range(parents.shape[1]):
-        last = max(last, position[np.uint32(parents[np.uint32(entry), slot] + 1)])
-    return last
+def _luck(shape: tuple[int, ...], random: np.random.Generator | None) -> Floats:
+    return np.full(shape, -1.0) if random is None else random.random(shape)
+
+
+def _standing(menu: Menu) -> _Standing:
+    words = np.zeros((3, len(menu.weights)), np.int64)
+    late = np.zeros((len(menu.weights), _DIGITS), np.int64)
+    return _Standing(words[0], words[1], words[2], late, np.empty(len(menu.holds) - 1))
 
 
 @subroutine
-def _weight(shortfall: float) -> float:
-    return float(_WEIGHTS[np.uint32(min(shortfall, _NEGLIGIBLE) * _GRID)])
+def list_neighbours(near: Flags, order: Ints, mover: int, places: Ints) -> tuple[int, int]:
+    """Take `mover` out of `order`, and fill `places` with where its neighbours then stand.
 
-
-@subroutine
-def _add(first: float, second: float, summed: bool) -> float:
-    high, low = max(first, second), min(first, second)
-    if not summed or low < high - _NEGLIGIBLE or low == -np.inf:
-        return high
-    return high + math.log(1.0 + math.exp(low - high))
-
-
-@subroutine
-def _total(
-    menu: Menu, first: int, stop: int, position: Ints, place: int, floor: float, summed: bool
-) -> float:
-    """The value of the candidates in `links[first:stop]` that lie before `place`.
-
-    Candidates that score below `floor` are not read.
+    Returns their number, and the mover's old place.
     """
-    parents, scores, links = menu.parents, menu.scores, menu.links
-    for leading in range(first, stop):
-        lead = scores[links[np.uint32(leading)]]
-        if lead < floor:
-            break
-        if _last_place(parents, wide(links[np.uint32(leading)]), position) >= place:
-            continue
-        if not summed:
-            return float(lead)
-        total, floor = 1.0, max(floor, lead - _NEGLIGIBLE)
-        for link in range(leading + 1, stop):
-            entry = wide(links[np.uint32(link)])
-            if scores[np.uint32(entry)] < floor:
-                break
-            total += _weight(lead - scores[np.uint32(entry)]) * (
-                _last_place(parents, entry, position) < place
-            )
-        return float(lead + math.log(total))
-    return -np.inf
+    count = here = 0
+    while order[here] != mover:
+        here += 1
+    for place in range(here, len(order) - 1):
+        order[np.uint64(place)] = order[np.uint64(place + 1)]
+    for place in range(len(order) - 1):
+        places[np.uint64(count)] = place
+        count += near[np.uint64(order[np.uint64(place)])]
+    places[count] = len(order) - 1
+    return count, here
 
 
 @subroutine
-def _value(menu: Menu, child: int, position: Ints, summed: bool) -> float:
-    first, stop = menu.starts[child], menu.starts[child + 1]
-    return _total(menu, first, stop, position, position[child + 1], -np.inf, summed)
+def reinsert(
+    order: Ints,
+    mover: int,
+    here: int,
+    places: Ints,
+    gains: Floats,
+    first: int,
+    last: int,
+    luck: float,
+) -> int:
+    """Put `mover` back into one of the gaps `first` to `last`, and return its place.
 
-
-@subroutine
-def _own_values(
-    menu: Menu, position: Ints, mover: int, summed: bool, own: Floats, sums: Floats
-) -> None:
-    """The mover's value at each place."""
-    parents, scores, here = menu.parents, menu.scores, position[mover + 1]
-    for place in range(len(own)):
-        own[place], sums[place] = -np.inf, 0.0
-    for entry in range(menu.starts[mover], menu.starts[mover + 1]):
-        score = scores[np.uint32(entry)]
-        if score < own[0] - _NEGLIGIBLE * summed:
-            break
-        last = _last_place(parents, entry, position)
-        earliest = np.uint32(last + (last < here))
-        own[earliest] = max(own[earliest], score)
-        sums[earliest] += _weight(own[earliest] - score)
-    lead, total, value = -np.inf, 0.0, -np.inf
-    for place in range(len(own)):
-        if own[place] > lead - _NEGLIGIBLE:
-            higher = max(lead, own[place])
-            total = total * _weight(higher - lead) + sums[place] * _weight(higher - own[place])
-            lead, value = higher, higher + math.log(total) if summed else higher
-        own[place] = value
-
-
-@subroutine
-def _move(menu: Menu, order: Ints, position: Ints, mover: int, luck: float, work: Floats) -> None:
-    """Reinsert `mover`: at its best place if `luck` is negative, else at a drawn place."""
-    count, here, summed = len(order), position[mover + 1], luck >= 0
-    values, own, sums, changed, gains = work[0], work[1], work[2], work[3], work[4]
-    _own_values(menu, position, mover, summed, own, sums)
-
-    target, leftmost, rightmost, gains[here] = here, here, here, own[here]
-    for step in (-1, 1):
-        others, place = 0.0, here + step
-        while 0 <= place < count and own[place] > -np.inf and others > -np.inf:
-            # The other variable gains or loses its candidates that hold the mover.
-            other, position[mover + 1] = order[place], -1
-            pair, value = mover * count + other, values[other]
-            first, stop = menu.link_starts[pair], menu.link_starts[pair + 1]
-            share = _total(menu, first, stop, position, place, value - _NEGLIGIBLE * summed, summed)
-            if step < 0:
-                value = _add(value, share, summed)
-            elif share > value - 0.1:  # Too much to subtract safely.
-                position[mover + 1] = count
-                value = _value(menu, other, position, summed)
-            elif share > -np.inf:
-                value += math.log(1.0 - math.exp(share - value))
-            changed[place] = value
-            others += value - values[other]
-            gains[place] = others + own[place]
-            target = place if gains[place] > gains[target] + 1e-9 else target
-            leftmost, rightmost, place = min(leftmost, place), max(rightmost, place), place + step
-
-    if summed:
+    Gap g ends at `places[g]`. The place is drawn with the weight exp(`gains[g]`) or, if `luck` is
+    negative, is the best one that is nearest to `here`. `gains` is overwritten.
+    """
+    top, gap = -np.inf, first
+    for other in range(first, last + 1):
+        if gains[other] > top + (1e-9 if other and places[other - 1] >= here else -1e-9):
+            top, gap = gains[other], other
+    if luck < 0:
+        target = min(max(here, places[gap - 1] + 1 if gap else 0), places[gap])
+    else:
         total = 0.0
-        for place in range(leftmost, rightmost + 1):
-            total += _weight(max(gains[target] - gains[place], 0.0))
-            sums[place] = total
-        target = leftmost
-        while sums[target] <= luck * total:
-            target += 1
+        for other in range(first, last + 1):
+            shortfall = gains[other] - top
+            gains[other] = math.exp(shortfall) if shortfall > -_NEGLIGIBLE else 0.0
+            total += gains[other] * (places[other] - (places[other - 1] if other else -1))
+        total, target = total * luck, -1
+        for other in range(first, last + 1):
+            start = places[other - 1] + 1 if other else 0
+            if gains[other] and total >= 0:
+                target = min(start + int(total / gains[other]), places[other])
+            total -= gains[other] * (places[other] + 1 - start)
+    for place in range(len(order) - 1, target, -1):
+        order[np.uint64(place)] = order[np.uint64(place - 1)]
+    order[target] = mover
+    return int(target)
 
-    step = 1 if target > here else -1
-    for place in range(here, target, step):
-        other = order[place + step]
-        order[place], position[other + 1], values[other] = other, place, changed[place + step]
-    order[target], position[mover + 1], values[mover] = mover, target, own[target]
+
+@inlined
+def _delay(menu: Menu, standing: _Standing, child: int, parent: int, later: bool) -> None:
+    """Note that `parent` now comes after `child` or, if not `later`, no longer does."""
+    late = standing.late
+    for at in range(menu.blocks[child], menu.blocks[child + 1]):
+        block = np.uint64(at)
+        carry, several = menu.holds[parent, block], 0
+        for digit in range(_DIGITS):
+            late[block, digit] ^= carry
+            carry &= ~late[block, digit] if later else late[block, digit]
+            several |= late[block, digit] if digit else 0
+        standing.nearly[block] = late[block, 0] & ~several
+        standing.allowed[block] = menu.holds[-1, block] & ~(late[block, 0] | several)
 
 
-@subroutine
-def _locate(order: Ints, position: Ints) -> None:
-    """Variable v's place is `position[v + 1]`, after a -1 for the padding."""
-    position[0] = -1
-    for place in range(len(order)):
-        position[order[place] + 1] = place
+@section
+def _move(
+    menu: Menu,
+    standing: _Standing,
+    near: Flags,
+    order: Ints,
+    mover: int,
+    luck: float,
+    places: Ints,
+    work: Floats,
+) -> None:
+    """Value the gaps from the last to the first: the mover loses parents, and becomes one."""
+    blocks, holds, (allowed, nearly, tried, _, values) = menu.blocks, menu.holds, standing
+    gains, changed, adding = work[0], work[1], luck >= 0
+    count, here = list_neighbours(near, order, mover, places)
+    for block in range(blocks[mover], blocks[mover + 1]):
+        tried[block] = holds[-1, block]
+    own = gains[count] = worth(menu, mover, tried, adding)
+    first, last, others = count, count, 0.0
+    while first and own > -np.inf:
+        first -= 1
+        other, before, difference = order[places[first]], places[first] < here, 0
+        for at in range(blocks[other], blocks[other + 1]):
+            block = np.uint64(at)
+            bits = holds[mover, block] & (nearly[block] if before else allowed[block])
+            tried[block], difference = allowed[block] ^ bits, difference | bits
+        value = changed[first] = worth(menu, other, tried, adding) if difference else values[other]
+        if value == -np.inf:  # It requires the mover.
+            last = first
+        else:
+            others += value - values[other] if before else values[other] - value
+
+        difference = 0
+        for at in range(blocks[mover], blocks[mover + 1]):
+            block = np.uint64(at)
+            difference |= tried[block] & holds[other, block]
+            tried[block] &= ~holds[other, block]
+        own = worth(menu, mover, tried, adding) if difference else own
+        gains[first] = others + own
+
+    target = reinsert(order, mover, here, places, gains, first, last, luck)
+    for gap in range(first, count):
+        later = places[gap] < target
+        if later != (places[gap] < here):
+            other = order[places[gap] + (not later)]
+            _delay(menu, standing, other, mover, later)
+            _delay(menu, standing, mover, other, not later)
+            values[other] = changed[gap]
+    values[mover] = worth(menu, mover, allowed, adding)
 
 
 @lean_kernel
-def _sweep(menu: Menu, order: Ints, position: Ints, luck: Floats, work: Floats, out: Walk) -> int:
-    count, values = len(order), work[0]
-    _locate(order, position)
+def _sweep(
+    menu: Menu,
+    standing: _Standing,
+    near: Flags,
+    order: Ints,
+    luck: Floats,
+    places: Ints,
+    work: Floats,
+    out: Walk,
+) -> int:
+    count, values, total = len(order), standing.values, 0.0
+    for child in range(count):
+        for parent in range(count):
+            held = 0
+            for block in range(menu.blocks[child], menu.blocks[child + 1]):
+                held |= menu.holds[parent, block]
+            near[child, parent] = near[parent, child] = held != 0 or (
+                parent < child and near[child, parent]
+            )
+    for place in range(count):
+        child = order[place]
+        # No candidate holds its own child, which only sets the words up.
+        for later in range(place, count):
+            if later == place or near[child, order[later]]:
+                _delay(menu, standing, child, order[later], later >= place)
+        values[child] = worth(menu, child, standing.allowed, luck[0, 0] >= 0)
+        total += values[child]
+
     for turn in range(len(luck)):
-        if turn % 4 == 0:  # Sums that are updated in place drift slowly.
-            for child in range(count):
-                values[child] = _value(menu, child, position, luck[turn, 0] >= 0)
-        before = 0.0
-        for child in range(count):
-            before += values[child]
+        before, total = total, 0.0
         for mover in range(count):
-            _move(menu, order, position, mover, luck[turn, mover], work)
-        out.values[turn] = 0.0
+            _move(menu, standing, near[mover], order, mover, luck[turn, mover], places, work)
         for place in range(count):
             out.orders[turn, place] = order[place]
-            out.values[turn] += values[place]
-        if luck[turn, 0] < 0 and out.values[turn] < before + 1e-9:
+            total += values[place]
+        out.values[turn] = total
+        if luck[turn, 0] < 0 and total < before + 1e-9:
             return turn + 1
     return len(luck)
 
 
 @lean_kernel
-def _span(menu: Menu, luck: Floats, position: Ints, work: Floats, orders: Ints) -> None:
-    count, plain, best = orders.shape[1], work[0], work[1]
-    summed = count < 0  # A literal false would compile the subroutines a second time.
+def _span(menu: Menu, standing: _Standing, luck: Floats, plain: Floats, orders: Ints) -> None:
+    count, best = orders.shape[1], standing.values
     for draw in range(len(orders)):
-        for variable in range(count + 1):
-            position[variable] = count if variable else -1
-        for variable in range(count):
-            plain[variable] = best[variable] = _value(menu, variable, position, summed)
-        for place in range(count):
-            chosen, most = -1, -1.0
-            for variable in range(count):
-                if position[variable + 1] == count and best[variable] > -np.inf:
-                    gain = best[variable] - plain[variable] + luck[draw, variable]
-                    if gain > most:
-                        chosen, most = variable, gain
-            orders[draw, place], position[chosen + 1] = chosen, place
-            for other in range(count):
-                first = menu.link_starts[chosen * count + other]
-                stop = menu.link_starts[chosen * count + other + 1]
-                found = _total(menu, first, stop, position, count, best[other], summed)
-                best[other] = max(best[other], found)
+        # The first `count` turns make every variable late, and the rest place them.
+        for turn in range(2 * count):
+            chosen, most = turn, -1.0
+            for variable in range(count if turn >= count else 0):
+                plain[variable] = best[variable] if turn == count else plain[variable]
+                gain = best[variable] - plain[variable] + luck[draw, variable]
+                if gain > most:  # NaN while a required parent is still to come.
+                    chosen, most = variable, gain
+            if turn >= count:
+                orders[draw, turn - count], plain[chosen] = chosen, np.nan
+            for child in range(count):
+                first, stop = menu.blocks[child], menu.blocks[child + 1]
+                if not turn or stop > first + 1 or menu.holds[chosen, first]:
+                    _delay(menu, standing, child, chosen, turn < count)
+                    best[child] = worth(menu, child, standing.allowed, turn < 0)
 
 
 @lean_kernel
-def _choose(
-    menu: Menu, orders: Ints, position: Ints, luck: Floats, sums: Floats, chosen: Ints
-) -> None:
-    starts, parents, scores = menu.starts, menu.parents, menu.scores
+def _choose(menu: Menu, orders: Ints, luck: Floats, allowed: Ints, chosen: Ints) -> None:
+    holds = menu.holds
     for draw in range(len(orders)):
-        _locate(orders[draw], position)
-        for child in range(orders.shape[1]):
-            first, place = starts[child], position[child + 1]
-            while _last_place(parents, first, position) >= place:
-                first += 1
-            if luck[draw, child] >= 0:
-                lead, total = scores[first], 0.0
-                for entry in range(first, starts[child + 1]):
-                    shortfall = lead - scores[np.uint32(entry)]
-                    if shortfall > _NEGLIGIBLE:
-                        break
-                    total += _weight(shortfall) * (_last_place(parents, entry, position) < place)
-                    sums[np.uint32(entry)] = total
-                while sums[first] <= luck[draw, child] * total:
-                    first += 1
-            chosen[draw, child] = first
+        for block in range(len(allowed)):
+            allowed[block] = holds[-1, block]
+        for place in range(orders.shape[1] - 1, -1, -1):
+            child = orders[draw, place]
+            left, entry = luck[draw, child], -1
+            value = worth(menu, child, allowed, left >= 0)
+            for block in range(menu.blocks[child], menu.blocks[child + 1]):
+                word = allowed[block]
+                while word and (left >= 0 or entry < 0):
+                    entry, word = first_entry(menu, child, block, word), word & word - 1
+                    # The small excess keeps rounding from running on to the worst candidate.
+                    left -= math.exp(menu.scores[entry] - value) + 1e-7 if left >= 0 else 0.0
+            chosen[draw, child] = entry
+            for block in range(len(allowed)):
+                allowed[block] &= ~holds[child, block]

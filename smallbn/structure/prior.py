@@ -17,7 +17,7 @@ from smallbn.data.table import Table
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import pad_parents
 from smallbn.knowledge.arcs import ArcRules
-from smallbn.structure.orders import Menu
+from smallbn.structure.menu import Menu
 
 _DENSITY_PSEUDO_VARIABLES = 10.0
 _DENSITY_STEPS = 12

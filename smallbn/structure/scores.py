@@ -14,11 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, subroutine, wide
+from smallbn.arrays import Codes, Floats, Ints
+from smallbn.compiled import inlined, lean_kernel, section, subroutine, wide
 from smallbn.config import Config
-from smallbn.data.counting import Columns, count_families
-from smallbn.data.rising import log_gamma, log_rise
+from smallbn.data.counting import Columns
+from smallbn.data.rising import SHORT_RISE, log_rise, stirling
+from smallbn.vectors import Vector, largest, load, store, summed
 
 AVERAGED, BIC, AIC, K2, BDEU, BDS, QNML = range(7)
 SCORES = {
@@ -43,25 +44,24 @@ _OPEN = (STRENGTHS < 200) | np.array([~OWN_BASE, np.zeros(LANES, np.bool_), OWN_
 EVEN_LANES = np.maximum(_OPEN / _OPEN.sum(axis=1, keepdims=True), 1e-300)
 """The prior weight of each lane, for each of the three kinds of family."""
 
-_REMEMBERED_COUNTS = 1000
+_LANE_TABLE = np.array([STRENGTHS, OWN_BASE])
 _PRICED_ROWS = 400  # Past this many occupied rows, a base's price hardly grows.
+_TOTAL_SLOTS, _STATE_SLOTS = 2**10, 2**11  # Together they fit a core's own cache.
+_COUNT_LOGS = np.arange(1024) * np.log(np.arange(1024).clip(1))
 
 
 class Score(NamedTuple):
-    """Threads may share one, as long as they score different children."""
-
     kind: int
     rows: int
     sample_size: float
     state_starts: Ints
-    """Each variable's first line in `pseudo`. A line after its states stands for a row's total."""
+    """Each variable's first line in the next three. Line 0 stands for the total of any row."""
     pseudo: Floats
-    """Axes: state, lane."""
-    log_gammas: Floats
-    rise_starts: Ints
-    rises: Floats
-    """`rises[rise_starts[state] + count]` is `log_rise(pseudo[state], count)`, once `known`."""
-    known: Flags
+    """Axes: line, lane."""
+    offsets: Floats
+    """What turns Stirling's series into a line's `log_rise`."""
+    slot_starts: Ints
+    """Where a line's rises start in `Rises`, which wraps around."""
     kinds: Ints
     """The kind of each variable's families, when they have parents."""
     log_lanes: Floats
@@ -70,87 +70,104 @@ class Score(NamedTuple):
     """What a lane pays for each free state of its base. Axes: occupied rows, lane."""
 
 
-def make_score(config: Config, columns: Columns, lanes: Floats, has_required: Flags) -> Score:
-    sizes, (count, rows) = columns.sizes, columns.codes.shape
-    starts, rise_starts = np.zeros((2, 1), np.int64)
-    pseudo = logs = prices = np.empty((0, LANES))
-    if config.score == "averaged":
-        # Counting one state more than there are leaves a line for the totals.
-        no_parents, lines = np.full((count, 1), -1, np.int16), sizes + 1
-        counts = count_families(columns.codes, lines, np.arange(count), no_parents)
-        starts, size = lines.cumsum() - lines, sizes.repeat(lines)[:, None]
-        pseudo = (
-            np.where(OWN_BASE, (counts[:, None] + 0.5) / (rows + size / 2), 1 / size) * STRENGTHS
-        )
-        pseudo[starts + sizes], counts[starts + sizes] = STRENGTHS, rows
-        _log_gammas(pseudo, logs := np.empty(pseudo.shape))
-        rise_starts = np.zeros(len(counts) + 1, np.int64)
-        rise_starts[1:] = (np.minimum(counts, _REMEMBERED_COUNTS) + 1).cumsum()
-        # The child's frequencies come from the same rows, so by Laplace's method they pay for as
-        # many cases as the prior draws from them.
-        drawn = np.arange(min(rows, _PRICED_ROWS) + 1)[:, None] * STRENGTHS
-        prices = 0.5 * OWN_BASE * np.log1p(rows * drawn / (rows + drawn + 1e-9))
-    memory = (rise_starts, np.empty((rise_starts[-1], LANES)), np.zeros(rise_starts[-1], np.bool_))
-    weights = (np.where(has_required, REQUIRED, FREE), np.log(lanes), prices)
-    kind = SCORES[config.score]
-    return Score(kind, rows, config.equivalent_sample_size, starts, pseudo, logs, *memory, *weights)
+class Rises(NamedTuple):
+    """The averaged score's latest values of `log_rise`; a thread needs its own."""
+
+    keys: Ints
+    """The line and the count that each slot holds."""
+    values: Floats
+    lanes: Floats
+    """One row: each lane's weighted log-likelihood for the last family scored."""
+
+
+def make_rises() -> Rises:
+    slots = _TOTAL_SLOTS + _STATE_SLOTS
+    return Rises(np.zeros(slots, np.int64), np.empty((slots, LANES)), np.empty((1, LANES)))
+
+
+def make_score(config: Config, columns: Columns, lanes: Floats, required: Ints) -> Score:
+    """`required` holds each variable's required parents, padded."""
+    (count, rows), averaged = columns.codes.shape, config.score == "averaged"
+    lines = 1 + sum(columns.sizes.tolist()) if averaged else 0
+    score = Score(
+        SCORES[config.score],
+        rows,
+        config.equivalent_sample_size,
+        np.empty(count, np.int64),
+        np.empty((lines, LANES)),
+        np.empty((lines, LANES)),
+        np.zeros(lines, np.int64),
+        np.empty(count, np.int64),
+        np.log(lanes),
+        np.empty((min(rows, _PRICED_ROWS) + 1, LANES)),
+    )
+    if averaged:
+        _lay_lanes(columns.codes, columns.sizes, required, score)
+    return score
 
 
 @lean_kernel
-def _log_gammas(pseudo: Floats, logs: Floats) -> None:
-    for state in range(len(pseudo)):
-        for lane in range(LANES):
-            logs[state, lane] = math.lgamma(pseudo[state, lane])
+def _lay_lanes(codes: Codes, sizes: Ints, required: Ints, score: Score) -> None:
+    strengths, own = load(_LANE_TABLE, 0, LANES), load(_LANE_TABLE, 1, LANES)
+    rows, line, slot = score.rows, 1, 0
+    store(score.pseudo, 0, strengths)
+    for variable in range(len(sizes)):
+        size, score.state_starts[variable] = sizes[variable], line
+        score.kinds[variable] = REQUIRED if required[variable, 0] >= 0 else FREE
+        for state in range(size):
+            count = 0
+            for row in range(rows):
+                count += codes[variable, row] == state
+            base = own * ((count + 0.5) / (rows + size / 2)) + (1.0 - own) / size
+            store(score.pseudo, line, strengths * base)
+            score.slot_starts[line] = slot
+            line, slot = line + 1, slot + count + 1
+    for line in range(len(score.pseudo)):
+        pseudo = load(score.pseudo, line, LANES)
+        known = log_rise(pseudo, float(SHORT_RISE))
+        store(score.offsets, line, known - stirling(pseudo + SHORT_RISE))
+    # The child's frequencies come from the same rows, so by Laplace's method they pay for as many
+    # cases as the prior draws from them.
+    for occupied in range(len(score.prices)):
+        drawn = strengths * occupied
+        store(
+            score.prices, occupied, 0.5 * own * math.log(1.0 + rows * drawn / (rows + drawn + 1e-9))
+        )
 
 
 @inlined
-def _rise_line(score: Score, state: int, count: int) -> int:
-    """The line of `rises` for this count, computed now if it is new.
-
-    Counts past the table's end share the state's first line, which a count of zero never needs.
-    """
-    first = score.rise_starts[np.uint64(state)]
-    line = first + count if first + count < score.rise_starts[np.uint64(state + 1)] else first
-    if line == first or not score.known[np.uint64(line)]:
-        _compute_rises(score.pseudo[state], score.log_gammas[state], count, score.rises[line])
-        score.known[line] = True
-    return wide(line)
-
-
-@subroutine
-def _compute_rises(pseudo: Floats, log_gammas: Floats, count: int, rises: Floats) -> None:
-    for lane in range(LANES):
-        if count > 16:
-            rises[lane] = log_gamma(pseudo[lane] + count) - log_gammas[lane]
+def _rise(
+    pseudo: Floats, offsets: Floats, rises: Rises, line: int, count: int, slot: int
+) -> Vector:
+    key = (count << 20) + line + 1
+    if rises.keys[np.uint64(slot)] != key:
+        rises.keys[np.uint64(slot)], base = key, load(pseudo, line, LANES)
+        if count > SHORT_RISE:
+            store(rises.values, slot, stirling(base + count) + load(offsets, line, LANES))
         else:
-            rises[lane] = log_rise(pseudo[lane], float(count))
+            store(rises.values, slot, log_rise(base, float(count)))
+    return load(rises.values, slot, LANES)
 
 
-@inlined
-def _averaged(score: Score, child: int, counts: Ints, seen: int, size: int, lanes: Floats) -> float:
-    rises, first, occupied = score.rises, score.state_starts[child], 0
+@section
+def _averaged(
+    score: Score, rises: Rises, child: int, counts: Ints, seen: int, possible: int, size: int
+) -> float:
+    lanes = load(score.log_lanes, score.kinds[child] if possible > 1 else ROOT, LANES)
+    pseudo, offsets, first, occupied = score.pseudo, score.offsets, score.state_starts[child], 0
     for row in range(seen):
         total = 0
         for state in range(size):
-            count = wide(counts[np.uint64(row * size + state)])
-            if count:
-                total += count
-                line = np.uint64(_rise_line(score, first + state, count))
-                for lane in range(LANES):
-                    lanes[lane] += rises[line, lane]
-        if total:
-            occupied += 1
-            line = np.uint64(_rise_line(score, first + size, total))
-            for lane in range(LANES):
-                lanes[lane] -= rises[line, lane]
-    best, weight = -np.inf, 0.0
-    for lane in range(LANES):
-        lanes[lane] -= (size - 1) * score.prices[min(occupied, _PRICED_ROWS), lane]
-        best = max(best, lanes[lane])
-    for lane in range(LANES):
-        if lanes[lane] > best - 25.0:
-            weight += math.exp(lanes[lane] - best)
-    return best + math.log(weight)
+            count, line = wide(counts[np.uint64(row * size + state)]), first + state
+            slot = _TOTAL_SLOTS + (score.slot_starts[np.uint64(line)] + count & _STATE_SLOTS - 1)
+            lanes += _rise(pseudo, offsets, rises, line, count, slot)
+            total += count
+        lanes -= _rise(pseudo, offsets, rises, wide(0), total, total & _TOTAL_SLOTS - 1)
+        occupied += total > 0
+    lanes -= (size - 1) * load(score.prices, min(occupied, _PRICED_ROWS), LANES)
+    store(rises.lanes, 0, lanes)
+    best = largest(lanes)
+    return float(best + math.log(summed(math.exp(lanes - best))))
 
 
 @subroutine
@@ -167,19 +184,25 @@ def _dirichlet(counts: Ints, seen: int, size: int, pseudo: float) -> float:
     return value
 
 
-@subroutine
+@inlined
+def _count_log(count: int) -> float:
+    return (
+        float(_COUNT_LOGS[np.uint64(count)])
+        if count < len(_COUNT_LOGS)
+        else count * math.log(count)
+    )
+
+
+@section
 def _likelihood(counts: Ints, seen: int, size: int) -> tuple[float, int]:
     """The maximised log-likelihood, and the number of rows that hold data."""
     value, occupied = 0.0, 0
     for row in range(seen):
         total = 0
-        for cell in range(row * size, row * size + size):
-            total += counts[cell]
-            if counts[cell] > 1:
-                value += counts[cell] * math.log(counts[cell])
-        if total:
-            value -= total * math.log(total)
-            occupied += 1
+        for state in range(size):
+            count = wide(counts[np.uint64(row * size + state)])
+            value, total = value + _count_log(count), total + count
+        value, occupied = value - _count_log(total), occupied + (total > 0)
     return value, occupied
 
 
@@ -206,19 +229,14 @@ def _regret(rows: int, states: int) -> float:
     return min(few, many - 0.5 * math.log(root + 2 / ratio))
 
 
-@inlined
+@section
 def local_score(
-    score: Score, child: int, counts: Ints, seen: int, possible: int, size: int, lanes: Floats
+    score: Score, rises: Rises, child: int, counts: Ints, seen: int, possible: int, size: int
 ) -> float:
-    """Score `seen` rows of `size` counts, out of `possible` parent configurations.
-
-    The averaged score leaves each lane's weighted log-likelihood in `lanes`.
-    """
+    """Score `seen` rows of `size` counts, out of `possible` parent configurations."""
     kind = score.kind
     if kind == AVERAGED:
-        for lane in range(LANES):
-            lanes[lane] = score.log_lanes[score.kinds[child] if possible > 1 else ROOT, lane]
-        return _averaged(score, child, counts, seen, size, lanes)
+        return _averaged(score, rises, child, counts, seen, possible, size)
     if kind == K2:
         return _dirichlet(counts, seen, size, 1.0)
     if kind == BDEU:

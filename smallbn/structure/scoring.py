@@ -6,22 +6,23 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import lean_kernel, subroutine
-from smallbn.data.counting import (
-    Columns,
-    Tally,
-    make_tally,
-    prepare_extensions,
-    tally_extension,
-    tally_family,
-)
+from smallbn.data.counting import Columns, Tally, make_tally, tally_extension, tally_family
 from smallbn.structure.prior import Prior, within_limits
-from smallbn.structure.scores import LANES, Score, local_score
+from smallbn.structure.scores import LANES, Rises, Score, local_score, make_rises
+from smallbn.vectors import load, store
 
 
 class Scorer(NamedTuple):
     columns: Columns
     score: Score
     prior: Prior
+
+
+class Scratch(NamedTuple):
+    """The room that one thread needs for scoring."""
+
+    tally: Tally
+    rises: Rises
 
 
 class Scored(NamedTuple):
@@ -33,6 +34,10 @@ class Scored(NamedTuple):
     """Each family's score with one more parent; -inf if barred. Axes: family, parent."""
 
 
+def make_scratch(scorer: Scorer) -> Scratch:
+    return Scratch(make_tally(scorer.columns, scorer.prior.most_cells), make_rises())
+
+
 def score_families(
     scorer: Scorer, children: Ints, parents: Ints, wanted: Flags | None = None
 ) -> Scored:
@@ -42,8 +47,9 @@ def score_families(
     scored = Scored(
         np.empty(len(children)), np.empty((len(children), LANES)), np.empty(wanted.shape)
     )
-    tally = make_tally(scorer.columns, scorer.prior.most_cells)
-    _score_each(scorer, tally, children, parents, wanted, scored)
+    _score_each(
+        scorer, make_scratch(scorer), np.ascontiguousarray(children), parents, wanted, scored
+    )
     return scored
 
 
@@ -53,60 +59,50 @@ def score_graph(scorer: Scorer, parents: Ints) -> float:
 
 @lean_kernel
 def _score_each(
-    scorer: Scorer, tally: Tally, children: Ints, parents: Ints, wanted: Flags, scored: Scored
+    scorer: Scorer, scratch: Scratch, children: Ints, parents: Ints, wanted: Flags, scored: Scored
 ) -> None:
     own, lanes, extended = scored
     for family in range(len(children)):
         own[family] = score_family(
-            scorer,
-            tally,
-            children[family],
-            parents[family],
-            wanted[family],
-            extended[family],
-            lanes[family],
+            scorer, scratch, children[family], parents[family], wanted[family], extended[family]
         )
+        store(lanes, family, load(scratch.rises.lanes, 0, LANES))
 
 
 @subroutine
 def score_family(
-    scorer: Scorer,
-    tally: Tally,
-    child: int,
-    parents: Ints,
-    wanted: Flags,
-    extended: Floats,
-    lanes: Floats,
+    scorer: Scorer, scratch: Scratch, child: int, parents: Ints, wanted: Flags, extended: Floats
 ) -> float:
     """Return the family's score, and fill `extended` for as many parents as `wanted` lists."""
-    columns, score, prior = scorer
-    sizes = columns.sizes
-    size = sizes[child]
-    seen, possible = tally_family(columns, child, parents, tally)
+    (columns, score, prior), (tally, rises) = scorer, scratch
+    size, last = columns.sizes[child], len(wanted)
+    seen, possible, occupied = tally_family(columns, child, parents, last > 0, tally)
     held, free, bonus = 0, 0, 0.0
-    for parent in range(len(wanted)):
-        extended[parent] = 0.0 if wanted[parent] and prior.optional[child, parent] else -np.inf
+    for parent in range(last):
+        extended[parent] = 0.0 if wanted[parent] & prior.optional[child, parent] else -np.inf
     for parent in parents:
         if parent >= 0:
             held += 1
             free += prior.free[child, parent]
             bonus += prior.bonus[child, parent]
-            if len(wanted):
+            if last:
                 extended[parent] = -np.inf
 
-    occupied = prepare_extensions(tally, seen * size) if len(wanted) else 0
-    for parent in range(len(wanted)):
-        split = sizes[parent]
-        if not within_limits(prior, held + 1, possible * split * size):
-            extended[parent] = -np.inf
-        elif extended[parent] == 0.0:
+    # The last turn is the family's own, so that the score is compiled once.
+    value = 0.0
+    for parent in range(last + 1):
+        counts, split, weight = tally.counts, 1, prior.by_size[free] + bonus
+        if parent < last:
+            split = columns.sizes[parent]
+            if extended[parent] or not within_limits(prior, held + 1, possible * split * size):
+                extended[parent] = -np.inf
+                continue
             tally_extension(columns, parent, seen * size, occupied, tally)
-            extended[parent] = (
-                local_score(
-                    score, child, tally.extended, seen * split, possible * split, size, lanes
-                )
-                + prior.by_size[free + prior.free[child, parent]]
-                + (bonus + prior.bonus[child, parent])
-            )
-    value = local_score(score, child, tally.counts, seen, possible, size, lanes)
-    return float(value + prior.by_size[free] + bonus)
+            counts, weight = tally.extended, prior.by_size[free + prior.free[child, parent]]
+            weight += bonus + prior.bonus[child, parent]
+        value = weight + local_score(
+            score, rises, child, counts, seen * split, possible * split, size
+        )
+        if parent < last:
+            extended[parent] = value
+    return value

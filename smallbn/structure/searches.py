@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from smallbn.structure.annealing import annealing
 from smallbn.structure.climbing import hill_climbing, tabu
 from smallbn.structure.exact import exact
 from smallbn.structure.matrices import matrix_swarm, structure_mcmc
@@ -11,6 +12,7 @@ from smallbn.swarm.methods import METHODS
 
 SEARCHES: dict[str, Search] = {
     "icso": icso_orders,
+    "annealing": annealing,
     "hill_climbing": hill_climbing,
     "tabu": tabu,
     "exact": exact,

@@ -12,8 +12,9 @@ from smallbn.data.table import Table
 from smallbn.graph.padded import count_arcs, unpad_parents
 from smallbn.structure.groundwork import Groundwork, make_scorer
 from smallbn.structure.imputation import fill, find_gaps, redraw
-from smallbn.structure.orders import Menu, choose_parents, make_menu, walk
-from smallbn.structure.scoring import Scorer, score_families
+from smallbn.structure.menu import index_menu, make_menu
+from smallbn.structure.orders import choose_parents, walk
+from smallbn.structure.scoring import score_families
 from smallbn.structure.searches import SEARCHES, SEARCHES_OVER_ORDERS
 from smallbn.structure.task import Clock, Task
 
@@ -97,10 +98,6 @@ def _affordable(wanted: int, cells: int) -> int:
     return int(np.clip(_KEPT_CELLS // cells, 2, wanted))
 
 
-def _rescored(scorer: Scorer, children: Ints, parents: Ints) -> Menu:
-    return make_menu(children, parents, score_families(scorer, children, parents).own)
-
-
 def _sample(
     table: Table,
     smoother: Smoother,
@@ -125,7 +122,8 @@ def _sample(
     scorer = make_scorer(codes, smoother.sizes, ground, config)
     if config.search not in SEARCHES_OVER_ORDERS:  # Others may find what the shortlist lacks.
         children = np.append(menu.children, np.arange(len(order)))
-        menu = _rescored(scorer, children, np.concatenate((menu.parents, run.best)))
+        sets = np.concatenate((menu.parents, run.best))
+        menu = make_menu(children, sets, score_families(scorer, children, sets).own)
     if len(gaps.rows):
         stages = length * _affordable(max(16, 400 // len(order)), len(gaps.rows))
         burn_in = -(-sweeps // stages)
@@ -136,7 +134,8 @@ def _sample(
         clock.check()
         if len(gaps.rows):
             scorer = scorer._replace(columns=make_columns(codes, smoother.sizes))
-            menu = _rescored(scorer, menu.children, menu.parents)
+            scores = score_families(scorer, menu.children, menu.parents).own
+            menu = index_menu(menu.children, menu.parents, scores)
         visited = walk(menu, order, burn_in if stage < 0 else -(-sweeps // stages), random)
         order = visited.orders[-1]
         graphs.append(menu.parents[choose_parents(menu, visited.orders, random)])

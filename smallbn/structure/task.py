@@ -10,7 +10,7 @@ import numpy as np
 from smallbn.arrays import Floats, Ints
 from smallbn.config import Config
 from smallbn.errors import OperationError
-from smallbn.structure.orders import Menu
+from smallbn.structure.menu import Menu
 from smallbn.structure.scoring import Scorer
 
 

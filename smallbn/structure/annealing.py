@@ -1,0 +1,260 @@
+"""The search of the preset `fast`: annealing over orders, with parents that are chosen greedily.
+
+Given an order, a variable keeps adding the earlier candidate that gains most. Each such step is a
+branch of the variable's tree, which is scored when an order first takes it (the grow-shrink trees
+of Andrews et al. 2023, without the shrinking). Few branches are ever taken, so this costs little
+more than a hill climb, and it can turn whole groups of arcs round at once.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from smallbn.arrays import Flags, Floats, Ints
+from smallbn.compiled import inlined, lean_kernel, section, subroutine
+from smallbn.graph.padded import find_parent, toggle_parent
+from smallbn.structure.climbing import hill_climbing
+from smallbn.structure.orders import list_neighbours, reinsert
+from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_families, score_family
+from smallbn.structure.task import Best, Task
+
+_HOTTEST, _COLDEST = 2.0, 0.2  # Nats.
+_COLD_SWEEPS = 2
+_CANDIDATES = (18, 40)  # The fewest and the most for a variable: those that gain most alone.
+_NODES = 256  # For each variable, on average.
+_CELLS_BETWEEN_CHECKS = 10**6
+
+_UP, _ADDED, _FIRST, _STOP = range(4)
+
+
+class _Trees(NamedTuple):
+    """Node v is the root of variable v. A node's branches are consecutive nodes, best first."""
+
+    nodes: Ints
+    """Columns: the node above, the parent that it adds, and where its branches start and stop."""
+    scores: Floats
+    used: Ints
+    """One number: how many nodes there are."""
+    singles: Floats
+    """Each root's score with one more parent. Axes: child, parent."""
+    floors: Floats
+    """The least of a child's `singles` that still makes a candidate."""
+    near: Flags
+    """Whether either of two variables has a branch for the other, or requires it."""
+    family: Ints
+    wanted: Flags
+    extended: Floats
+
+
+class _State(NamedTuple):
+    order: Ints
+    ranks: Ints
+    """Twice each variable's place, so that the mover can stand between two."""
+    now: Ints
+    """Each variable's node."""
+    places: Ints
+    passed: Ints
+    """Each neighbour's node, if the mover passed it."""
+    gains: Floats
+
+
+def annealing(task: Task) -> Best:
+    scorer = task.scorer
+    (count, rows), required = scorer.columns.codes.shape, scorer.prior.required
+    task.clock.check()
+    roots = score_families(scorer, np.arange(count), required, scorer.prior.optional)
+    kept = min(max(count // 3, _CANDIDATES[0]), _CANDIDATES[1])
+    narrow = count <= kept + 1
+    trees = _Trees(
+        np.empty((count * _NODES, 4), np.int64),
+        np.empty(count * _NODES),
+        np.array([count]),
+        roots.extended,
+        np.full(count, -np.inf) if narrow else np.sort(roots.extended)[:, -kept].copy(),
+        np.zeros((count, count), np.bool_),
+        required[0].copy(),
+        np.empty(count, np.bool_),
+        np.empty(count),
+    )
+    trees.scores[:count] = roots.own
+    room = np.empty((5, count), np.int64)
+    state = _State(room[0], room[1], room[2], room[3], room[4], np.empty(count))
+    heats = _heats(12 + min(count // 10, 20))
+    luck, curve = task.random.random((len(heats) + 1, count)), np.empty(len(heats))
+    _start(required, trees, state, luck[-1])
+
+    graph, scratch = np.empty_like(required), make_scratch(scorer)
+    step = len(heats) if count * rows < _CELLS_BETWEEN_CHECKS else 1
+    for first in range(0, len(heats), step):
+        task.clock.check()
+        _anneal(scorer, scratch, trees, state, heats[: first + step], first, luck, curve, graph)
+    if narrow:
+        return Best(graph, curve)
+    # A parent that matters only beside another may have been no candidate.
+    climbed = hill_climbing(task, graph)
+    return Best(climbed.parents, np.concatenate((curve, climbed.curve.clip(curve[-1]))))
+
+
+@cache
+def _heats(warm: int) -> Floats:
+    """A heat of zero takes the best place."""
+    return np.append(np.geomspace(_HOTTEST, _COLDEST, warm), np.zeros(_COLD_SWEEPS))
+
+
+@lean_kernel
+def _start(required: Ints, trees: _Trees, state: _State, luck: Floats) -> None:
+    """Plant the roots, and grow an order as Prim grows a tree, so that chains run one way."""
+    order, ranks, pull, count = state.order, state.ranks, state.gains, len(luck)
+    for child in range(count):
+        trees.nodes[child, _UP] = trees.nodes[child, _FIRST] = ranks[child] = -1
+        pull[child] = 0.0
+    for place in range(count):
+        leader, most = -1, -1.0
+        for child in range(count):
+            ready = ranks[child] < 0
+            for slot in range(required.shape[1] if required[child, 0] >= 0 else 0):
+                parent = required[child, slot]
+                if parent >= 0:
+                    trees.near[child, parent] = trees.near[parent, child] = True
+                    ready &= ranks[parent] >= 0
+            if ready and pull[child] + luck[child] > most:
+                leader, most = child, pull[child] + luck[child]
+        order[place], ranks[leader] = leader, 2 * place
+        for child in range(count):
+            pull[child] = max(pull[child], trees.singles[child, leader] - trees.scores[child])
+
+
+@subroutine
+def _family(required: Ints, nodes: Ints, child: int, node: int, family: Ints) -> None:
+    for slot in range(len(family)):
+        family[slot] = required[child, slot]
+    while node != child:
+        toggle_parent(family, nodes[node, _ADDED])
+        node = nodes[node, _UP]
+
+
+@section
+def _branch(scorer: Scorer, scratch: Scratch, trees: _Trees, child: int, node: int) -> None:
+    """Give `node` a branch for each candidate that gains."""
+    nodes, scores, used, singles, floors, near, family, wanted, extended = trees
+    for parent in range(len(wanted)):
+        extended[parent] = singles[child, parent]
+        wanted[parent] = extended[parent] >= floors[child]
+    if node != child:
+        above = node
+        while above != child:  # No order that leads here allows a better sibling's parent.
+            for sibling in range(nodes[nodes[above, _UP], _FIRST], above):
+                wanted[nodes[sibling, _ADDED]] = False
+            above = nodes[above, _UP]
+        _family(scorer.prior.required, nodes, child, node, family)
+        score_family(scorer, scratch, child, family, wanted, extended)
+    first = stop = used[0]
+    for parent in range(len(wanted)):
+        if wanted[parent] and extended[parent] > scores[node] + 1e-9 and stop < len(scores):
+            nodes[stop, _UP], nodes[stop, _FIRST], at = node, -1, stop
+            while at > first and scores[at - 1] < extended[parent]:
+                scores[at], nodes[at, _ADDED] = scores[at - 1], nodes[at - 1, _ADDED]
+                at -= 1
+            scores[at], nodes[at, _ADDED], stop = extended[parent], parent, stop + 1
+            near[child, parent] = near[parent, child] = True
+    nodes[node, _FIRST], nodes[node, _STOP], used[0] = first, stop, stop
+
+
+@inlined
+def _descend(nodes: Ints, ranks: Ints, child: int) -> int:
+    """The node that the earlier variables lead to. It may still lack its branches."""
+    node, branch = child, nodes[np.uint64(child), _FIRST]
+    while 0 <= branch < nodes[np.uint64(node), _STOP]:
+        if ranks[np.uint64(nodes[np.uint64(branch), _ADDED])] < ranks[np.uint64(child)]:
+            node, branch = branch, nodes[np.uint64(branch), _FIRST]
+        else:
+            branch += 1
+    return node
+
+
+@subroutine
+def _grow(scorer: Scorer, scratch: Scratch, trees: _Trees, ranks: Ints, child: int) -> int:
+    """`_descend`, making the branches that are lacking."""
+    while True:
+        node = _descend(trees.nodes, ranks, child)
+        if trees.nodes[node, _FIRST] >= 0:
+            return node
+        _branch(scorer, scratch, trees, child, node)
+
+
+@section
+def _choose(scorer: Scorer, scratch: Scratch, trees: _Trees, ranks: Ints, child: int) -> int:
+    node = _descend(trees.nodes, ranks, child)
+    if trees.nodes[np.uint64(node), _FIRST] < 0:
+        node = _grow(scorer, scratch, trees, ranks, child)
+    return node
+
+
+@section
+def _move(
+    scorer: Scorer,
+    scratch: Scratch,
+    trees: _Trees,
+    state: _State,
+    mover: int,
+    heat: float,
+    luck: float,
+) -> None:
+    """Value the gaps between the mover's neighbours from the last to the first, and take one."""
+    required, scores = scorer.prior.required, trees.scores
+    order, ranks, now, places, passed, gains = state
+    count, here = list_neighbours(trees.near[mover], order, mover, places)
+    first, last, others, ranks[mover] = count, count, 0.0, 2 * len(order)
+    while True:
+        gains[first] = (others + scores[_choose(scorer, scratch, trees, ranks, mover)]) / heat
+        other = order[places[first - 1]] if first else -1
+        if other < 0 or (required[mover, 0] >= 0 and find_parent(required[mover], other) >= 0):
+            break
+        first -= 1
+        before = places[first] < here
+        if required[other, 0] >= 0 and find_parent(required[other], mover) >= 0:
+            last = first
+        else:
+            ranks[mover] = ranks[other] + (-1 if before else 1)
+            passed[first] = _choose(scorer, scratch, trees, ranks, other)
+            change = scores[passed[first]] - scores[now[other]]
+            others += change if before else -change
+        ranks[mover] = ranks[other] - 1
+
+    target = reinsert(order, mover, here, places, gains, first, last, luck)
+    for gap in range(first, count):
+        before = places[gap] < target
+        if before != (places[gap] < here):
+            now[order[places[gap] + (not before)]] = passed[gap]
+    for place in range(min(here, target), max(here, target) + 1):
+        ranks[np.uint64(order[np.uint64(place)])] = 2 * place
+    now[mover] = _choose(scorer, scratch, trees, ranks, mover)
+
+
+@lean_kernel
+def _anneal(
+    scorer: Scorer,
+    scratch: Scratch,
+    trees: _Trees,
+    state: _State,
+    heats: Floats,
+    first: int,
+    luck: Floats,
+    curve: Floats,
+    graph: Ints,
+) -> None:
+    """Make a sweep at each heat from the `first` on, and keep the best `graph` that one ends in."""
+    now = state.now
+    for child in range(len(graph) if first == 0 else 0):
+        now[child] = _grow(scorer, scratch, trees, state.ranks, child)
+    for sweep in range(first, len(heats)):
+        for mover in range(len(graph)):
+            heat, chance = (heats[sweep], luck[sweep, mover]) if heats[sweep] else (1.0, -1.0)
+            _move(scorer, scratch, trees, state, mover, heat, chance)
+        total = 0.0
+        for child in range(len(graph)):
+            total += trees.scores[now[child]]
+        curve[sweep] = max(total, curve[sweep - 1]) if sweep else total
+        for child in range(len(graph) if total == curve[sweep] else 0):
+            _family(scorer.prior.required, trees.nodes, child, now[child], graph[child])
