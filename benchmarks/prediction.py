@@ -18,8 +18,9 @@ from benchmarks.peers import FITS, PEERS, Case, consult, fit_peer
 from benchmarks.summary import geometric_mean
 from smallbn.arrays import MISSING, Codes, Floats
 from smallbn.config import read_config
+from smallbn.data.files import read_cells
 from smallbn.data.table import Table, decode_rows, encode_rows
-from smallbn.ingest import ingest, read_cells
+from smallbn.ingest import ingest
 
 TABLES = {
     "breast-cancer.csv": (False, "V10"),

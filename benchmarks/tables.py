@@ -13,7 +13,7 @@ import numpy as np
 
 import smallbn
 from smallbn.config import Config
-from smallbn.ingest import read_cells
+from smallbn.data.files import read_cells
 
 
 def has_header(path):

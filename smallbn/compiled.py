@@ -21,6 +21,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, `int` keeps an integer's width, and each width compiles its callee again."""
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""An index that cannot be negative spares a kernel the check for one."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]

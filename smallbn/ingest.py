@@ -28,16 +28,6 @@ from smallbn.knowledge.statements import (
 )
 from smallbn.parameters.estimators import IGNORE_CONSTRAINTS
 
-__all__ = [
-    "Data",
-    "KnowledgeSource",
-    "Problem",
-    "ingest",
-    "read_cells",
-    "read_knowledge",
-    "read_table",
-]
-
 log = logging.getLogger(__name__)
 
 

@@ -8,8 +8,10 @@ import numpy as np
 from smallbn.arrays import Flags
 from smallbn.augment.augmenters import AUGMENTERS, Augmented
 from smallbn.config import Config, ConfigSource, read_config
+from smallbn.data.files import Data
 from smallbn.errors import InputError, choose
-from smallbn.ingest import Data, KnowledgeSource, Problem, ingest
+from smallbn.ingest import Problem, ingest
+from smallbn.knowledge.file import KnowledgeSource
 from smallbn.model import Model, Record
 from smallbn.parallel import Map, threads
 from smallbn.parameters.estimators import ESTIMATORS
@@ -90,23 +92,23 @@ def estimate(
 ) -> Model:
     table, names = problem.table, problem.table.names
     constrained = np.zeros(len(names), np.bool_)
-    constrained[[statement.child for statement in problem.statements]] = True
-    counts, members, weights = gather_families(
+    for statement in problem.statements:
+        constrained[statement.child] = True
+    counted, members, weights = gather_families(
         table, augmented.smoother, found, constrained, config.threads
     )
     fitted = fit_tables(
-        counts, members, table.variables, problem.statements, config.estimator, seed
+        counted, members, table.variables, problem.statements, config.estimator, seed
     )
 
     def named(arcs: Flags) -> tuple[tuple[str, str], ...]:
-        return tuple(
-            (names[source], names[target]) for source, target in np.argwhere(arcs).tolist()
-        )
+        sources, targets = ([names[v] for v in ends.tolist()] for ends in arcs.nonzero())
+        return tuple(zip(sources, targets, strict=True))
 
     metrics = {
         "search_score": max(float(curve[-1]) for curve in found.curves),
         "bic": found.bic,
-        "arcs": float((found.best >= 0).sum()),
+        "arcs": float(np.count_nonzero(found.best >= 0)),
     }
     record = Record(
         rows=len(table),

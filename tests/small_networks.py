@@ -6,7 +6,7 @@ from smallbn.data.variable import Variable
 from smallbn.graph.dag import Dag
 from smallbn.model import Model, Record
 from smallbn.network.network import Network
-from smallbn.parameters.family import Family
+from smallbn.parameters.family import Families, Family
 
 
 def random_network(seed, count=7, *, zeros=0.0, sizes=None, most_parents=3):
@@ -52,9 +52,8 @@ def model_of(networks, weights=None, strength=20.0, **record):
     arcs = sum(w * n.dag.matrix() for w, n in zip(weights, networks, strict=True))
     members = np.array(members)
     variables = networks[0].variables
-    return Model(
-        variables, tuple(families), members[0], members, weights, arcs, (), Record(**record)
-    )
+    packed = Families.of([len(variable.states) for variable in variables], families)
+    return Model(variables, packed, members[0], members, weights, arcs, (), Record(**record))
 
 
 def full_joint(network, forced=()):

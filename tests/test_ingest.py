@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import smallbn
 from smallbn import InputError
 from smallbn.config import Config
-from smallbn.ingest import ingest, read_cells
+from smallbn.data.files import read_cells
+from smallbn.ingest import ingest
 
 QUICK = {"seeds": 1, "graphs": 12, "iterations": 3, "threads": 1}
 

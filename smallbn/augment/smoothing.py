@@ -23,7 +23,7 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import inlined, lean_kernel, subroutine, wide
-from smallbn.data.counting import family_starts
+from smallbn.data.families import FamilyIndex
 from smallbn.data.limits import MAX_STATES
 from smallbn.data.rising import log_rise
 from smallbn.vectors import Vector, largest, load, store, summed
@@ -60,20 +60,9 @@ class Smoother:
     """The prior weight of each component."""
 
 
-class _Batch(NamedTuple):
-    sizes: Ints
-    ordered: Flags
-    children: Ints
-    parents: Ints
-    starts: Ints
-    counts: Floats
-    bases: Floats
-    """What POOLED, NEAR and BLURRED borrow for each cell, before any strength is applied."""
-
-
-def smooth(smoother: Smoother, children: Ints, parents: Ints, counts: Floats) -> Floats:
+def smooth(smoother: Smoother, families: FamilyIndex, counts: Floats) -> Floats:
     """Prior pseudo-counts for families that are laid end to end, as `counts` is."""
-    return Fit.of(smoother, children, parents, counts).prior(smoother.weights)
+    return Fit.of(smoother, families, counts).prior(smoother.weights)
 
 
 def learn_weights(
@@ -101,28 +90,29 @@ def reweigh(weights: Floats, likelihoods: Floats, shares: Floats) -> Floats:
     return learned
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(NamedTuple):
     """How well each component predicts each family."""
 
-    batch: _Batch
+    families: FamilyIndex
+    counts: Floats
+    bases: Floats
+    """What POOLED, NEAR and BLURRED borrow for each cell, before any strength is applied."""
     likelihoods: Floats
     """Axes: family, component."""
+    work: Floats
 
     @classmethod
-    def of(cls, smoother: Smoother, children: Ints, parents: Ints, counts: Floats) -> "Fit":
-        starts = family_starts(smoother.sizes, children, parents)
-        bases = np.empty((4, len(counts)))
-        batch = _Batch(smoother.sizes, smoother.ordered, children, parents, starts, counts, bases)
-        likelihoods = np.empty((len(children), _WIDTH))
-        _borrow(batch)
-        _likelihoods(batch, np.empty((2, MAX_STATES, _WIDTH)), likelihoods)
-        return cls(batch, likelihoods)
+    def of(cls, smoother: Smoother, families: FamilyIndex, counts: Floats) -> "Fit":
+        bases, likelihoods = np.empty((4, len(counts))), np.empty((len(families.children), _WIDTH))
+        fit = cls(families, counts, bases, likelihoods, np.zeros((2, MAX_STATES, _WIDTH)))
+        _borrow(families, smoother.ordered, counts, bases)
+        _likelihoods(fit)
+        return fit
 
     def prior(self, weights: Floats) -> Floats:
         """The Dirichlet pseudo-counts whose posterior has the mixture's mean and variance."""
-        prior, work = np.empty(len(self.batch.counts)), np.zeros((2, MAX_STATES, _WIDTH))
-        _match_moments(self.batch, self.likelihoods, weights.reshape(-1, _WIDTH), work, prior)
+        prior = np.empty(len(self.counts))
+        _match_moments(self, weights.reshape(-1, _WIDTH), prior)
         return prior
 
 
@@ -173,8 +163,8 @@ def _spread(values: Floats, out: Floats, size: int, stride: int, ordered: bool) 
 
 
 @lean_kernel
-def _borrow(batch: _Batch) -> None:
-    sizes, ordered, children, parents, starts, all_counts, bases = batch
+def _borrow(families: FamilyIndex, ordered: Flags, all_counts: Floats, bases: Floats) -> None:
+    sizes, children, parents, starts, _ = families
     for family in range(len(children)):
         first, stop, size = starts[family], starts[family + 1], sizes[children[family]]
         counts, damped = all_counts[first:stop], bases[FLAT, first:stop]
@@ -268,8 +258,8 @@ def _peaks(counts: Floats, row: int, size: int, chances: Floats) -> Vector:
 
 
 @lean_kernel
-def _likelihoods(batch: _Batch, work: Floats, likelihoods: Floats) -> None:
-    sizes, _, children, _, starts, counts, bases = batch
+def _likelihoods(fit: Fit) -> None:
+    (sizes, children, _, starts, _), counts, bases, likelihoods, work = fit
     pseudo, chances = work[0], work[1]
     for family in range(len(children)):
         size, likelihood = sizes[children[family]], load(_TRAITS, FLAT, _WIDTH) * 0.0
@@ -290,10 +280,8 @@ def _likelihoods(batch: _Batch, work: Floats, likelihoods: Floats) -> None:
 
 
 @lean_kernel
-def _match_moments(
-    batch: _Batch, likelihoods: Floats, weights: Floats, work: Floats, prior: Floats
-) -> None:
-    sizes, _, children, _, starts, counts, bases = batch
+def _match_moments(fit: Fit, weights: Floats, prior: Floats) -> None:
+    (sizes, children, _, starts, _), counts, bases, likelihoods, work = fit
     pseudo, chances = work[0], work[1]
     for family in range(len(children)):
         size, logs = sizes[children[family]], load(likelihoods, family, _WIDTH)

@@ -1,15 +1,12 @@
-"""Counting the rows of a complete table by family: a child and its parents.
-
-Parent sets are rows of an int16 array, filled up with -1. A family's cells are numbered with the
-child's state changing fastest, so that they reshape to an axis for each parent, then the child's.
-"""
+"""Counting the rows of a complete table by family: a child and its padded parents."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import count_bits, inlined, lean_kernel, section, subroutine, wide
+from smallbn.compiled import count_bits, inlined, lean_kernel, section, subroutine, unsigned, wide
+from smallbn.data.families import FamilyIndex
 
 _MOST_BITSET_STATES = 12
 _MOST_BITSET_CELLS = 96
@@ -63,29 +60,11 @@ def make_tally(columns: Columns, most_cells: int) -> Tally:
     )
 
 
-def family_starts(sizes: Ints, children: Ints, parents: Ints) -> Ints:
-    """Where each family's cells start when the families are laid end to end, then the total."""
-    starts = np.zeros(len(children) + 1, np.int64)
-    _add_up_cells(sizes, children, parents, starts)
-    return starts
-
-
-def count_families(codes: Codes, sizes: Ints, children: Ints, parents: Ints) -> Floats:
+def count_families(codes: Codes, families: FamilyIndex) -> Floats:
     """Every cell of each family, laid end to end. `codes` has axes variable, row."""
-    starts = family_starts(sizes, children, parents)
-    counts = np.zeros(starts[-1])
-    index = np.empty(codes.shape[1], np.int32)
-    _count(np.ascontiguousarray(codes), sizes, children, parents, starts, index, counts)
+    counts = np.zeros(families.starts[-1])
+    _count(np.ascontiguousarray(codes), families, np.empty(codes.shape[1], np.int32), counts)
     return counts
-
-
-@lean_kernel
-def _add_up_cells(sizes: Ints, children: Ints, parents: Ints, starts: Ints) -> None:
-    for family in range(len(children)):
-        cells = sizes[children[family]]
-        for slot in range(parents.shape[1]):
-            cells *= sizes[parents[family, slot]] if parents[family, slot] >= 0 else 1
-        starts[family + 1] = starts[family] + cells
 
 
 @lean_kernel
@@ -119,21 +98,14 @@ def _configurations(codes: Codes, sizes: Ints, parents: Ints, index: Ints) -> in
 
 
 @lean_kernel
-def _count(
-    codes: Codes,
-    sizes: Ints,
-    children: Ints,
-    parents: Ints,
-    starts: Ints,
-    index: Ints,
-    counts: Floats,
-) -> None:
+def _count(codes: Codes, families: FamilyIndex, index: Ints, counts: Floats) -> None:
+    sizes, children, parents, starts, _ = families
     for family in range(len(children)):
         _configurations(codes, sizes, parents[family], index)
         column, size = codes[children[family]], sizes[children[family]]
         own = counts[starts[family] : starts[family + 1]]
         for row in range(len(index)):
-            own[np.uint32(index[row] * size + column[row])] += 1.0
+            own[unsigned(index[row] * size + column[row])] += 1.0
 
 
 @subroutine
@@ -164,13 +136,13 @@ def tally_family(
             slots[configuration] = -1
         seen = 0
         for row in range(len(index)):
-            slot = np.uint32(index[row])
+            slot = unsigned(index[row])
             if slots[slot] < 0:
                 slots[slot] = seen * size
                 for state in range(size):
                     counts[seen * size + state] = 0
                 seen += 1
-            place = np.uint32(slots[slot] + column[row])
+            place = unsigned(slots[slot] + column[row])
             index[row] = place
             counts[place] += 1
 
@@ -184,7 +156,7 @@ def tally_family(
             for word in range(cell_bits.shape[1]):
                 cell_bits[cell, word] = 0
         for row in range(len(index)):
-            cell_bits[np.uint32(slots[np.uint32(index[row])]), row >> 6] |= 1 << (row & 63)
+            cell_bits[unsigned(slots[unsigned(index[row])]), row >> 6] |= 1 << (row & 63)
     return seen, possible, occupied
 
 
@@ -199,11 +171,11 @@ def _split_rows(columns: Columns, child: int, parents: Ints, counts: Ints, cell_
         member = wide(parents[slot]) if slot < len(parents) else child
         size = sizes[member] if member >= 0 else 1
         for cell in range(cells - 1 if size > 1 else -1, -1, -1):
-            rest = np.uint32(cell)
+            rest = unsigned(cell)
             for state in range(size - 1, -1, -1):
                 part, bitset = (
-                    np.uint32(cell * size + state),
-                    np.uint32(bit_starts[member] + state - 1),
+                    unsigned(cell * size + state),
+                    unsigned(bit_starts[member] + state - 1),
                 )
                 for word in range(words):
                     rows = cell_bits[rest, word] & (bits[bitset, word] if state else -1)
@@ -230,15 +202,15 @@ def tally_extension(
     by_bits = occupied * (size - 1) * (words + 3)
     if size > _MOST_BITSET_STATES or occupied > _MOST_BITSET_CELLS or by_bits > 3 * len(index):
         for row in range(len(index)):
-            extended[np.uint32(codes[parent, row] * length + index[row])] += 1
+            extended[unsigned(codes[parent, row] * length + index[row])] += 1
         return
     for place in range(occupied):
-        cell = np.uint32(cells[place])
-        rest, line = wide(counts[cell]), np.uint32(slots[cell])
+        cell = unsigned(cells[place])
+        rest, line = wide(counts[cell]), unsigned(slots[cell])
         for state in range(1, size):
-            shared, bitset = 0, np.uint32(first + state - 1)
+            shared, bitset = 0, unsigned(first + state - 1)
             for word in range(words):
                 shared += count_bits(cell_bits[line, word] & bits[bitset, word])
-            extended[np.uint32(state * length + cell)] = shared
+            extended[unsigned(state * length + cell)] = shared
             rest -= shared
         extended[cell] = rest

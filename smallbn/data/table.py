@@ -40,13 +40,18 @@ class Table:
     def __len__(self) -> int:
         return len(self.codes)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(variable.name for variable in self.variables)
+        return tuple([variable.name for variable in self.variables])
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         return np.array([len(variable.states) for variable in self.variables], dtype=np.int64)
+
+    @cached_property
+    def complete(self) -> bool:
+        """Whether no cell is missing."""
+        return bool(self.codes.min(initial=0) > MISSING)
 
     def to_pandas(self) -> pd.DataFrame:
         """Categorical columns, after the column decisions."""

@@ -8,7 +8,7 @@ Arcs are labelled as in Chickering (1995).
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
-from smallbn.compiled import lean_kernel, wide
+from smallbn.compiled import lean_kernel, subroutine, wide
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import count_arcs, find_parent, pad_parents, sort_topologically
 
@@ -23,13 +23,17 @@ def cpdag(dag: Dag) -> Flags:
 def compelled_arcs(graphs: Ints) -> Flags:
     """Which slots of padded graphs hold a compelled arc. Axes: graph, variable, slot."""
     compelled = np.empty(graphs.shape, np.bool_)
-    work = np.empty((4, graphs.shape[1]), np.int64)
-    for graph, marks in zip(graphs, compelled, strict=True):
-        label_arcs(graph, marks, work)
+    _label_each(graphs, compelled, np.empty((4, graphs.shape[1]), np.int64))
     return compelled
 
 
 @lean_kernel
+def _label_each(graphs: Ints, compelled: Flags, work: Ints) -> None:
+    for graph in range(len(graphs)):
+        label_arcs(graphs[graph], compelled[graph], work)
+
+
+@subroutine
 def label_arcs(parents: Ints, compelled: Flags, work: Ints) -> bool:
     """Fill `compelled` for one padded graph; false if it has a cycle. `work` is (4, n)."""
     order, position = work[2], work[3]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
-from smallbn.compiled import subroutine
+from smallbn.compiled import lean_kernel, subroutine, wide
 from smallbn.graph.dag import Dag
 
 
@@ -17,23 +17,50 @@ def unpad_parents(parents: Ints) -> Dag:
 
 
 def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
-    """Where each distinct row first stands, and each row's place among the distinct ones."""
-    rows = np.ascontiguousarray(rows)
-    packed = rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize))).ravel()
-    return np.unique(packed, return_index=True, return_inverse=True)[1:]
+    """Where each distinct row first stands, in rising order, and each row's place among those."""
+    firsts, places = np.empty((2, len(rows)), np.int64)
+    slots = np.zeros(4 << len(rows).bit_length(), np.int32)
+    return firsts[: _number_rows(np.ascontiguousarray(rows), slots, firsts, places)], places
 
 
-def first_families(children: Ints, parents: Ints) -> Ints:
-    """Where each distinct family first stands, in rising order."""
-    return np.sort(distinct_rows(np.column_stack((children.astype(np.int16), parents)))[0])
+def distinct_families(children: Ints, parents: Ints) -> tuple[Ints, Ints]:
+    """`distinct_rows`, for the families that these make."""
+    return distinct_rows(np.concatenate((children[:, None], parents), axis=1, dtype=np.int16))
 
 
 def count_arcs(graphs: Ints, counted: Flags | None = None) -> Ints:
     """How many graphs hold each arc, among the `counted` slots. Axes: source, target."""
-    count = graphs.shape[1]
-    held = graphs >= 0 if counted is None else counted
-    arcs = graphs.astype(np.int64) * count + np.arange(count)[:, None]
-    return np.bincount(arcs[held], minlength=count * count).reshape(count, count)
+    counts = np.zeros((graphs.shape[1],) * 2, np.int64)
+    _count_arcs(graphs, graphs >= 0 if counted is None else counted, counts)
+    return counts
+
+
+@lean_kernel
+def _number_rows(rows: Ints, slots: Ints, firsts: Ints, places: Ints) -> int:
+    """`slots` is an empty hash table, whose length is a power of two."""
+    found = 0
+    for row in range(len(rows)):
+        slot = 0
+        for column in range(rows.shape[1]):
+            slot = (slot + rows[row, column]) * 0x2545F4914F6CDD1D
+        slot, differs = slot >> 32, True
+        while differs:
+            slot = (slot + 1) & (len(slots) - 1)
+            if not slots[slot]:
+                firsts[found], found = row, found + 1
+                slots[slot] = found
+            places[row], differs = slots[slot] - 1, False
+            for column in range(rows.shape[1]):
+                differs |= rows[row, column] != rows[firsts[places[row]], column]
+    return found
+
+
+@lean_kernel
+def _count_arcs(graphs: Ints, counted: Flags, counts: Ints) -> None:
+    for graph in range(len(graphs)):
+        for child in range(graphs.shape[1]):
+            for slot in range(graphs.shape[2]):
+                counts[graphs[graph, child, slot], child] += wide(counted[graph, child, slot])
 
 
 @subroutine

@@ -6,15 +6,14 @@ would only add noise to the weights. A draw's weight is how much better than the
 explains the evidence.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from smallbn.arrays import Codes, Flags, Floats, Ints
 from smallbn.network import inference
-from smallbn.network.mixture import Mixture, starts
-from smallbn.parameters.family import Family
+from smallbn.network.mixture import Mixture, draw_keys, starts
+from smallbn.parameters.family import Families
 
 DRAWS = 1000
 LEARNED_WORTH = 0.85
@@ -25,7 +24,7 @@ _BATCH_CELLS = 2**21
 
 
 def credible_interval(
-    families: Sequence[Family],
+    families: Families,
     mixture: Mixture,
     relevant: Flags,
     posterior: Floats,
@@ -39,7 +38,7 @@ def credible_interval(
     bounds = posterior.cumsum()
     picks = np.searchsorted(bounds, (np.arange(DRAWS) + 0.5) / DRAWS * bounds[-1])
     members = np.where(relevant, mixture.members, mixture.unit)[picks]
-    expected = inference.member_joints(replace(mixture, members=members), codes, [target])[0][0]
+    expected = inference.member_joints(mixture._replace(members=members), codes, [target])[0][0]
 
     batches = 1 + np.diff(mixture.log_starts)[members].sum() // _BATCH_CELLS
     redrawn = (
@@ -61,7 +60,7 @@ def credible_interval(
 
 
 def _redraw(
-    families: Sequence[Family],
+    families: Families,
     mixture: Mixture,
     members: Ints,
     worth: float,
@@ -90,6 +89,7 @@ def _redraw(
         scope_starts=scope_starts,
         logs=logs,
         log_starts=starts(np.diff(mixture.log_starts)[sources]),
+        keys=draw_keys(len(sources)),
         members=renumbered,
         weights=np.full(len(members), 1 / len(members)),
     )

@@ -19,13 +19,13 @@ from smallbn.network.distribution import Distribution, Evidence
 from smallbn.network.drawing import draw
 from smallbn.network.mixture import Mixture
 from smallbn.network.network import Network
-from smallbn.parameters.family import Family
+from smallbn.parameters.family import Families
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Distribution):
     variables: tuple[Variable, ...]
-    families: tuple[Family, ...]
+    families: Families
     best: Ints
     """The family of each variable in the best network."""
     members: Ints
@@ -59,19 +59,13 @@ class Model(Distribution):
         return self._network_of(self.best)
 
     def _network_of(self, member: Ints) -> Network:
-        families = [self.families[family] for family in member]
+        families = [self.families[family] for family in member.tolist()]
         dag = Dag(tuple(family.parents for family in families))
         return Network(self.variables, dag, tuple(family.cpt for family in families))
 
     @cached_property
     def mixture(self) -> Mixture:
-        return Mixture.pack(
-            [len(variable.states) for variable in self.variables],
-            [(*family.parents, family.child) for family in self.families],
-            [family.cpt for family in self.families],
-            self.members,
-            self.weights,
-        )
+        return Mixture.of(self.families.index, self.families.cpts, self.members, self.weights)
 
     def query(
         self,

@@ -21,13 +21,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from smallbn.arrays import Floats
 from smallbn.config import Config
+from smallbn.data.families import index_families
 from smallbn.data.table import Decision
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError
 from smallbn.files import PARTIAL, write_atomically
 from smallbn.model.model import Model
 from smallbn.model.record import Arcs, Record
-from smallbn.parameters.family import Family
+from smallbn.parameters.family import Families
 from smallbn.parameters.feedback import Feedback
 
 FORMAT, VERSION = "smallbn model", 1
@@ -143,18 +144,17 @@ def _archive_name(content: bytes) -> str:
 
 
 def _pack(model: Model) -> dict[str, Any]:
-    families = model.families
+    families, index = model.families, model.families.index
+    draws = [families.draws.get(family, ()) for family in range(len(families))]
     return {
-        "children": np.array([family.child for family in families], np.int32),
-        "parent_counts": np.array([len(family.parents) for family in families], np.int32),
-        "parents": np.array([parent for family in families for parent in family.parents], np.int32),
-        "cpts": _join([family.cpt for family in families]),
-        "rows": _join([family.rows for family in families]),
-        "strengths": _join([family.strength for family in families]),
-        "draw_counts": np.array(
-            [0 if f.draws is None else len(f.draws) for f in families], np.int32
-        ),
-        "draws": _join([family.draws for family in families if family.draws is not None]),
+        "children": index.children.astype(np.int32),
+        "parent_counts": (index.parents >= 0).sum(axis=1, dtype=np.int32),
+        "parents": index.parents[index.parents >= 0].astype(np.int32),
+        "cpts": families.cpts,
+        "rows": families.rows,
+        "strengths": families.strengths,
+        "draw_counts": np.array([*map(len, draws)], np.int32),
+        "draws": _join([families.draws[family] for family in sorted(families.draws)]),
         "best": model.best.astype(np.int32),
         "members": np.array(model.members, np.int32, order="C"),
         "weights": model.weights,
@@ -165,34 +165,15 @@ def _pack(model: Model) -> dict[str, Any]:
 
 
 def _unpack(manifest: _Manifest, arrays: Mapping[str, Any]) -> Model:
-    sizes = [len(variable.states) for variable in manifest.variables]
-    parents, cpts, rows, strengths, draws, curves = (
-        _Reader(arrays[name])
-        for name in ("parents", "cpts", "rows", "strengths", "draws", "curves")
-    )
-    families = []
-    children = arrays["children"]
-    for child, rank, count in np.c_[
-        children, arrays["parent_counts"], arrays["draw_counts"]
-    ].tolist():
-        given = tuple(parents.take([rank]).tolist())
-        *outer, own = shape = [sizes[v] for v in (*given, child)]
-        drawn = draws.take([count, *outer, own]) if count else None
-        families.append(
-            Family(child, given, cpts.take(shape), rows.take(outer), strengths.take(outer), drawn)
-        )
-
-    # The kernels trust these positions.
+    families = _unpack_families(manifest.variables, arrays)
     best, members = arrays["best"].astype(np.int64), arrays["members"].astype(np.int64)
     graphs = np.vstack([best, members])
-    if (
-        cpts.at != len(cpts.values)
-        or min(graphs.min(), arrays["parents"].min(initial=0), children.min()) < 0
-        or (children[graphs] != np.arange(len(sizes))).any()
-        or arrays["weights"].shape != (len(members),)
-    ):
-        raise ValueError("its tables do not match its variables")
-
+    _check(
+        graphs.min() >= 0
+        and (families.index.children[graphs] == np.arange(len(manifest.variables))).all()
+        and arrays["weights"].shape == (len(members),)
+    )
+    curves = _Reader(arrays["curves"])
     settings = {
         name: value for name, value in manifest.config.items() if name in Config.model_fields
     }
@@ -204,7 +185,7 @@ def _unpack(manifest: _Manifest, arrays: Mapping[str, Any]) -> Model:
     weights, arcs = arrays["weights"], arrays["arcs"]
     return Model(
         manifest.variables,
-        tuple(families),
+        families,
         best,
         members,
         weights,
@@ -212,6 +193,33 @@ def _unpack(manifest: _Manifest, arrays: Mapping[str, Any]) -> Model:
         manifest.decisions,
         record,
     )
+
+
+def _unpack_families(variables: Sequence[Variable], arrays: Mapping[str, Any]) -> Families:
+    sizes = np.array([len(variable.states) for variable in variables], np.int64)
+    children, ranks = arrays["children"].astype(np.int64), arrays["parent_counts"]
+    named = np.concatenate((children, arrays["parents"]))
+    _check(0 <= named.min() <= named.max() < len(sizes) and ranks.shape == children.shape)
+    _check(ranks.max() < len(sizes))
+    parents = np.full((len(children), ranks.max()), -1, np.int16)
+    parents[np.arange(ranks.max()) < ranks[:, None]] = arrays["parents"]
+    index = index_families(sizes, children, parents)
+    cpts, rows, strengths = arrays["cpts"], arrays["rows"], arrays["strengths"]
+    _check((np.diff(index.starts) > 0).all() and cpts.shape == (index.starts[-1],))
+    _check(rows.shape == strengths.shape == (index.row_starts[-1],))
+    drawn = _Reader(arrays["draws"])
+    draws = {
+        family: drawn.take([count, *index.locate(family)[2]])
+        for family, count in enumerate(arrays["draw_counts"].tolist())
+        if count
+    }
+    return Families(index, cpts, rows, strengths, draws)
+
+
+def _check(sound: object) -> None:
+    """The kernels trust a model's positions."""
+    if not sound:
+        raise ValueError("its tables do not match its variables")
 
 
 def _join(pieces: Sequence[Floats]) -> Floats:

@@ -4,17 +4,15 @@ A single network is a mixture with one member, so both are answered by the same 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
+from smallbn.data.families import FamilyIndex
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(NamedTuple):
     """The last family has no variables and the value 1: it stands for a table that is left out."""
 
     sizes: Ints
@@ -25,27 +23,25 @@ class Mixture:
     logs: Floats
     """The logarithm of each family's table, end to end."""
     log_starts: Ints
+    keys: Ints
+    """A random number for each family, so that a sum of them identifies a set of families."""
     members: Ints
     """Axes: member, variable. The values are families."""
     weights: Floats
 
     @classmethod
-    def pack(
-        cls,
-        sizes: Sequence[int],
-        scopes: Sequence[tuple[int, ...]],
-        tables: Sequence[Floats],
-        members: Ints,
-        weights: Floats,
-    ) -> "Mixture":
+    def of(cls, families: FamilyIndex, tables: Floats, members: Ints, weights: Floats) -> "Mixture":
+        """`tables` lie end to end."""
+        scopes = np.concatenate((families.parents, families.children[:, None]), axis=1)
         with np.errstate(divide="ignore"):
-            logs = np.log(np.concatenate([*(table.ravel() for table in tables), [1.0]]))
+            logs = np.log(np.append(tables, 1.0))
         return cls(
-            sizes=np.array(sizes, np.int64),
-            scopes=np.fromiter(chain.from_iterable(scopes), np.int64),
-            scope_starts=starts([*map(len, scopes), 0]),
+            sizes=families.sizes,
+            scopes=scopes[scopes >= 0],
+            scope_starts=starts(np.append((scopes >= 0).sum(axis=1), 0)),
             logs=logs,
-            log_starts=starts([*(table.size for table in tables), 1]),
+            log_starts=np.append(families.starts, len(logs)),
+            keys=draw_keys(len(scopes) + 1),
             members=np.array(members, np.int64, order="C"),
             weights=weights / weights.sum(),
         )
@@ -55,10 +51,9 @@ class Mixture:
         """The family that stands for a table that is left out."""
         return len(self.log_starts) - 2
 
-    @cached_property
-    def keys(self) -> Ints:
-        """A random number for each family, so that a sum of them identifies a set of families."""
-        return np.random.default_rng(0).integers(-(2**63), 2**63, self.unit + 1)
+    def among(self, members: Sequence[int] | Ints) -> "Mixture":
+        """Only these members, which may repeat. Their weights no longer sum to 1."""
+        return self._replace(members=self.members[members], weights=self.weights[members])
 
     def cut(self, variables: Sequence[int]) -> "Mixture":
         """The mixture after an intervention: `variables` no longer listen to their parents."""
@@ -66,7 +61,11 @@ class Mixture:
             return self
         members = self.members.copy()
         members[:, variables] = self.unit
-        return replace(self, members=members)
+        return self._replace(members=members)
+
+
+def draw_keys(count: int) -> Ints:
+    return np.random.PCG64(0).random_raw(count).view(np.int64)
 
 
 def starts(lengths: Sequence[int] | Ints) -> Ints:

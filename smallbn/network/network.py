@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from smallbn.arrays import Codes, Floats
+from smallbn.data.families import index_listed
 from smallbn.data.variable import Variable
 from smallbn.files import write_atomically
 from smallbn.graph.dag import Dag
@@ -41,13 +42,10 @@ class Network(Distribution):
 
     @cached_property
     def mixture(self) -> Mixture:
-        return Mixture.pack(
-            [len(variable.states) for variable in self.variables],
-            [(*parents, child) for child, parents in enumerate(self.dag.parents)],
-            self.cpts,
-            np.arange(len(self.variables))[None],
-            np.ones(1),
-        )
+        sizes = [len(variable.states) for variable in self.variables]
+        families = index_listed(sizes, list(enumerate(self.dag.parents)))
+        tables = np.concatenate(self.cpts, axis=None)
+        return Mixture.of(families, tables, families.children[None], np.ones(1))
 
     @property
     def parents(self) -> dict[str, tuple[str, ...]]:

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from smallbn.arrays import MISSING, Flags, Floats, Ints
+from smallbn.data.families import index_listed
 from smallbn.network.inference import member_joints
 from smallbn.network.mixture import Mixture
 from smallbn.parameters.family import Family
@@ -40,13 +41,11 @@ def parent_joints(
     needed = np.bincount(members[graphs].ravel(), minlength=len(families)) > 0
     packed = list(compress(families, needed.tolist()))
     sizes = [families[family].cpt.shape[-1] for family in members[0].tolist()]
-    scopes, tables = [(*f.parents, f.child) for f in packed], [f.cpt for f in packed]
-    local = (needed.cumsum() - 1)[members]
-    mixture = Mixture.pack(sizes, scopes, tables, local, np.ones(len(members)))
+    index = index_listed(sizes, [(family.child, family.parents) for family in packed])
+    tables = np.concatenate([family.cpt for family in packed], axis=None)
+    mixture = Mixture.of(index, tables, (needed.cumsum() - 1)[members], np.ones(len(members)))
     blank = np.full((1, len(sizes)), MISSING, dtype=np.int8)
-    everyone, joints = mixture.members, {}
-    for family, used in users.items():
-        # Changed in place: a new Mixture for each family would cost more than its answer.
-        vars(mixture)["members"] = everyone.take(used, axis=0)
-        joints[family] = np.exp(member_joints(mixture, blank, families[family].parents)[0][0])
-    return joints
+    return {
+        family: np.exp(member_joints(mixture.among(used), blank, families[family].parents)[0][0])
+        for family, used in users.items()
+    }

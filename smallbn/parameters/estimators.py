@@ -50,6 +50,8 @@ ESTIMATORS: dict[str, Estimator] = {
     "posterior": posterior,
 }
 IGNORE_CONSTRAINTS = ("mle", "dirichlet")
+PLAIN_WHEN_FREE = ("dirichlet", "posterior")
+"""With no constraints, these give the smoothed counts' shares."""
 
 
 def estimate_table(

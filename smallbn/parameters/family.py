@@ -1,10 +1,13 @@
 """A family is a variable with its parents: what estimators take, and what they give back."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from smallbn.arrays import Floats
+from smallbn.data.families import FamilyIndex, index_listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,20 @@ class FamilyCounts:
     """Fractional where missing cells were averaged over."""
     prior: Floats
     """Positive Dirichlet pseudo-counts from the augment stage."""
+
+
+class Counted(NamedTuple):
+    """Many families' counts and priors, each laid end to end."""
+
+    families: FamilyIndex
+    counts: Floats
+    prior: Floats
+
+    def family(self, at: int) -> FamilyCounts:
+        child, parents, shape = self.families.locate(at)
+        cells = slice(*self.families.starts[at : at + 2].tolist())
+        counts, prior = self.counts[cells].reshape(shape), self.prior[cells].reshape(shape)
+        return FamilyCounts(child, parents, counts, prior)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +59,42 @@ class Family:
         weights = random.standard_gamma(shape, size=(count, *shape.shape))
         weights += 1e-300 * self.cpt  # Tiny shapes can underflow a whole row.
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Families:
+    """Many estimated families in flat arrays. Each is read as a `Family` that views them."""
+
+    index: FamilyIndex
+    cpts: Floats
+    rows: Floats
+    strengths: Floats
+    draws: dict[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sizes: Sequence[int], families: Sequence[Family]) -> "Families":
+        return cls(
+            index_listed(sizes, [(family.child, family.parents) for family in families]),
+            np.concatenate([family.cpt for family in families], axis=None, dtype=np.float64),
+            np.concatenate([family.rows for family in families], axis=None, dtype=np.float64),
+            np.concatenate([family.strength for family in families], axis=None, dtype=np.float64),
+            {at: family.draws for at, family in enumerate(families) if family.draws is not None},
+        )
+
+    def __len__(self) -> int:
+        return len(self.index.children)
+
+    def __iter__(self) -> Iterator[Family]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, at: int) -> Family:
+        child, parents, shape = self.index.locate(at)
+        rows = slice(*self.index.row_starts[at : at + 2].tolist())
+        return Family(
+            child,
+            parents,
+            self.cpts[slice(*self.index.starts[at : at + 2].tolist())].reshape(shape),
+            self.rows[rows].reshape(shape[:-1]),
+            self.strengths[rows].reshape(shape[:-1]),
+            self.draws.get(at),
+        )

@@ -1,7 +1,7 @@
 """Estimate the tables of every graph of a model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -9,15 +9,14 @@ import numpy as np
 
 from smallbn.arrays import Floats, Ints
 from smallbn.data.variable import Variable
-from smallbn.errors import choose
 from smallbn.knowledge.region import shapes_of
 from smallbn.knowledge.statements import Statement
 from smallbn.parameters.adaptive import sample_weight
 from smallbn.parameters.ancestry import parent_joints
 from smallbn.parameters.batch import Batch, Estimate
 from smallbn.parameters.constrained import Ensemble
-from smallbn.parameters.estimators import ESTIMATORS, IGNORE_CONSTRAINTS
-from smallbn.parameters.family import Family, FamilyCounts
+from smallbn.parameters.estimators import ESTIMATORS, IGNORE_CONSTRAINTS, PLAIN_WHEN_FREE
+from smallbn.parameters.family import Counted, Families
 from smallbn.parameters.feedback import Feedback, give_feedback
 
 _DRAWS = 40
@@ -26,7 +25,7 @@ _DRAWS = 40
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    families: tuple[Family, ...]
+    families: Families
     members: Ints
     """Axes: graph, variable. Positions in `families`."""
     feedback: tuple[Feedback, ...]
@@ -35,76 +34,79 @@ class Fitted:
 
 
 def fit_tables(
-    counts: Sequence[FamilyCounts],
+    counted: Counted,
     members: Ints,
     variables: Sequence[Variable],
     statements: Sequence[Statement],
     estimator: str,
     seed: int,
 ) -> Fitted:
-    """`members[graph, variable]` is a position in `counts`. Graph 0 is the one best network."""
-    function = choose("estimator", estimator, ESTIMATORS)
+    """`members[graph, variable]` is a family of `counted`. Graph 0 is the one best network."""
+    index, counts, prior = counted
+    lengths, alphas = index.row_lengths(), counts + prior
+    firsts = lengths.cumsum() - lengths
+    rows, strengths = np.add.reduceat(counts, firsts), np.add.reduceat(alphas, firsts)
+    free = Families(index, alphas / strengths.repeat(lengths), rows, strengths)
+    if estimator in PLAIN_WHEN_FREE and not statements:
+        return Fitted(free, members, (), {})
+
     random = np.random.default_rng(seed)
-    best = [counts[family] for family in members[0].tolist()]
-    most_parents = max(len(family.parents) for family in best)
-    sufficiency = sample_weight(float(best[0].counts.sum()), len(variables), most_parents)
+    most_parents = int((index.parents[members[0]] >= 0).sum(axis=1).max())
+    sufficiency = sample_weight(float(free[members[0, 0]].rows.sum()), len(variables), most_parents)
 
     def estimate(batch: Batch) -> Estimate:
-        return function(replace(batch, sample_weight=sufficiency), random)
+        return ESTIMATORS[estimator](replace(batch, sample_weight=sufficiency), random)
 
-    free, by_family = _fit_freely(counts, estimate)
-    families, final = free, members
+    cpts, by_family = _fit_freely(counted, estimate)
+    free = replace(free, cpts=cpts)
     weights = {name: values[members[0]].tolist() for name, values in by_family.items()}
-    if statements and estimator not in IGNORE_CONSTRAINTS:
-        sizes = [len(variable.states) for variable in variables]
-        ensemble = Ensemble(counts, free, members, shapes_of(statements, sizes), estimate)
+    if not statements:
+        return Fitted(free, members, (), _metrics(weights))
+
+    sizes, unbound = index.sizes.tolist(), list(free)
+    each = [*map(counted.family, range(len(free)))]
+    families, final = unbound, members
+    if estimator not in IGNORE_CONSTRAINTS:
+        ensemble = Ensemble(each, unbound, members, shapes_of(statements, sizes), estimate)
         ensemble.constrain()
         families, final, weights = ensemble.families, ensemble.members, ensemble.weights
 
     joints = parent_joints(families, final, {final[0, s.child]: [0] for s in statements})
     estimates = {}
     for child, number in Counter(statement.child for statement in statements).items():
-        own = free[members[0, child]]
+        own = unbound[members[0, child]]
         draws = own.sample(_DRAWS if number > 1 else 0, random)
         estimates[child] = np.concatenate([[families[final[0, child]].cpt, own.cpt], draws])
     feedback = [
         give_feedback(
-            s, variables[s.child].name, best[s.child], estimates[s.child], joints[final[0, s.child]]
+            s,
+            variables[s.child].name,
+            each[members[0, s.child]],
+            estimates[s.child],
+            joints[final[0, s.child]],
         )
         for s in statements
     ]
-    metrics = {f"adaptive_{name}_weight": fmean(values) for name, values in weights.items()}
-    return Fitted(tuple(families), final, tuple(feedback), metrics)
+    return Fitted(Families.of(sizes, families), final, tuple(feedback), _metrics(weights))
+
+
+def _metrics(weights: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    return {f"adaptive_{name}_weight": fmean(values) for name, values in weights.items()}
 
 
 def _fit_freely(
-    counts: Sequence[FamilyCounts], estimate: Callable[[Batch], Estimate]
-) -> tuple[list[Family], dict[str, Floats]]:
+    counted: Counted, estimate: Callable[[Batch], Estimate]
+) -> tuple[Floats, dict[str, Floats]]:
     """Without constraints rows are independent, so tables of one width are estimated together."""
-    by_width = defaultdict(list)
-    for position, family in enumerate(counts):
-        by_width[family.counts.shape[-1]].append(position)
-    families = {}
-    weights: dict[str, Floats] = defaultdict(lambda: np.zeros(len(counts)))
-    for width, positions in by_width.items():
-        alike = [counts[position] for position in positions]
-        seen = np.concatenate([f.counts for f in alike], axis=None, dtype=np.float64)
-        prior = np.concatenate([f.prior for f in alike], axis=None, dtype=np.float64)
-        seen, prior = seen.reshape(-1, 1, width), prior.reshape(-1, 1, width)
-        ends = np.cumsum([0, *(family.counts.size // width for family in alike)])
-        found = estimate(Batch(seen, prior, ends[:-1]))
-        rows = np.einsum("brx->b", seen)
-        strength = rows + np.einsum("brx->b", prior)
-        bounds = ends.tolist()
-        for position, family, start, end in zip(positions, alike, bounds, bounds[1:], strict=False):
-            shape = family.counts.shape
-            families[position] = Family(
-                family.child,
-                family.parents,
-                found.cpt[start:end].reshape(shape),
-                rows[start:end].reshape(shape[:-1]),
-                strength[start:end].reshape(shape[:-1]),
-            )
+    index, counts, prior = counted
+    widths, cpts = index.sizes[index.children], np.empty(len(counts))
+    weights: dict[str, Floats] = defaultdict(lambda: np.zeros(len(widths)))
+    for width in sorted(set(widths.tolist())):
+        alike = widths == width
+        cells, rows = alike.repeat(np.diff(index.starts)), np.diff(index.row_starts)[alike]
+        seen, pseudo = (values[cells].reshape(-1, 1, width) for values in (counts, prior))
+        found = estimate(Batch(seen, pseudo, rows.cumsum() - rows))
+        cpts[cells] = found.cpt.ravel()
         for name, values in found.weights.items():
-            weights[name][positions] = values
-    return [families[position] for position in range(len(counts))], dict(weights)
+            weights[name][alike] = values
+    return cpts, dict(weights)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine
+from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned
 from smallbn.graph.padded import find_parent, toggle_parent
 from smallbn.structure.climbing import hill_climbing
 from smallbn.structure.orders import list_neighbours, reinsert
@@ -164,10 +164,10 @@ def _branch(scorer: Scorer, scratch: Scratch, trees: _Trees, child: int, node: i
 @inlined
 def _descend(nodes: Ints, ranks: Ints, child: int) -> int:
     """The node that the earlier variables lead to. It may still lack its branches."""
-    node, branch = child, nodes[np.uint64(child), _FIRST]
-    while 0 <= branch < nodes[np.uint64(node), _STOP]:
-        if ranks[np.uint64(nodes[np.uint64(branch), _ADDED])] < ranks[np.uint64(child)]:
-            node, branch = branch, nodes[np.uint64(branch), _FIRST]
+    node, branch = child, nodes[unsigned(child), _FIRST]
+    while 0 <= branch < nodes[unsigned(node), _STOP]:
+        if ranks[unsigned(nodes[unsigned(branch), _ADDED])] < ranks[unsigned(child)]:
+            node, branch = branch, nodes[unsigned(branch), _FIRST]
         else:
             branch += 1
     return node
@@ -186,7 +186,7 @@ def _grow(scorer: Scorer, scratch: Scratch, trees: _Trees, ranks: Ints, child: i
 @section
 def _choose(scorer: Scorer, scratch: Scratch, trees: _Trees, ranks: Ints, child: int) -> int:
     node = _descend(trees.nodes, ranks, child)
-    if trees.nodes[np.uint64(node), _FIRST] < 0:
+    if trees.nodes[unsigned(node), _FIRST] < 0:
         node = _grow(scorer, scratch, trees, ranks, child)
     return node
 
@@ -228,7 +228,7 @@ def _move(
         if before != (places[gap] < here):
             now[order[places[gap] + (not before)]] = passed[gap]
     for place in range(min(here, target), max(here, target) + 1):
-        ranks[np.uint64(order[np.uint64(place)])] = 2 * place
+        ranks[unsigned(order[unsigned(place)])] = 2 * place
     now[mover] = _choose(scorer, scratch, trees, ranks, mover)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import lean_kernel, subroutine, wide
-from smallbn.graph.padded import find_parent, first_families, toggle_parent
+from smallbn.graph.padded import distinct_families, find_parent, toggle_parent
 from smallbn.structure.enumeration import Useful
 from smallbn.structure.menu import Menu, make_menu
 from smallbn.structure.prior import Prior
@@ -69,7 +69,7 @@ def add_sets(pool: Pool, useful: Useful) -> None:
     """Give each variable the useful sets that gain most, unless it has them."""
     held = held_entries(pool)
     children = np.concatenate((held[0], useful.children))
-    new = first_families(children, np.concatenate((pool.parents[held], useful.parents)))
+    new, _ = distinct_families(children, np.concatenate((pool.parents[held], useful.parents)))
     new = new[new >= len(held[0])] - len(held[0])
     new = new[np.lexsort((-useful.gains[new], useful.children[new]))]
     new = new[_ranks(useful.children[new]) < _MOST_ADDED]

@@ -16,8 +16,8 @@ from smallbn.compiled import lean_kernel, subroutine
 from smallbn.graph.cpdag import label_arcs
 from smallbn.graph.padded import (
     count_arcs,
+    distinct_families,
     find_parent,
-    first_families,
     toggle_parent,
     unpad_parents,
 )
@@ -94,7 +94,7 @@ def _add_drawn_families(graph: Ints, draws: Ints, scorer: Scorer) -> Ints:
     """Parents that only matter together cannot be added one at a time."""
     everyone = np.arange(len(graph))
     children, parents = np.tile(everyone, len(draws)), draws.reshape(-1, graph.shape[1])
-    distinct = first_families(children, parents)
+    distinct, _ = distinct_families(children, parents)
     children, parents = children[distinct], parents[distinct]
     scores, untried = score_families(scorer, children, parents).own, np.ones(len(children), bool)
     while True:

@@ -6,19 +6,22 @@ import numpy as np
 
 from smallbn.arrays import Codes, Flags, Floats, Ints
 from smallbn.augment.smoothing import Fit, Smoother, learn_weights
-from smallbn.data.counting import count_families, family_starts
+from smallbn.data.counting import count_families
+from smallbn.data.families import FamilyIndex, index_families
 from smallbn.data.table import Table
-from smallbn.graph.padded import distinct_rows
+from smallbn.graph.padded import distinct_families, distinct_rows
 from smallbn.parallel import in_parts
-from smallbn.parameters.family import FamilyCounts
+from smallbn.parameters.family import Counted
 from smallbn.structure.finding import Found
 from smallbn.structure.imputation import fill, find_gaps
 
+_WORTH_THREADS = 5e6
+
 
 class Gathered(NamedTuple):
-    families: list[FamilyCounts]
+    counted: Counted
     members: Ints
-    """Positions in `families`: the best graph, then each distinct draw. Axes: graph, variable."""
+    """Positions in `counted`: the best graph, then each distinct draw. Axes: graph, variable."""
     weights: Floats
     """The share of each distinct draw."""
 
@@ -26,67 +29,65 @@ class Gathered(NamedTuple):
 def gather_families(
     table: Table, smoother: Smoother, found: Found, constrained: Flags, threads: int | None
 ) -> Gathered:
-    sizes = smoother.sizes
-    firsts, repeats = distinct_rows(found.graphs.reshape(len(found.graphs), -1))
-    graphs = np.concatenate((found.best[None], found.graphs[firsts]))
-    owners = np.broadcast_to(np.arange(len(sizes), dtype=np.int16)[:, None], (*graphs.shape[:2], 1))
-    sets = np.concatenate((owners, graphs), axis=2).reshape(owners.size, -1)
-    firsts, members = distinct_rows(sets)
-    sets = sets[firsts]
-    children, parents = sets[:, 0].astype(np.int64), sets[:, 1:].copy()
-    weights, members = np.bincount(repeats) / len(repeats), members.reshape(graphs.shape[:2])
+    children, parents, members, weights = _distinct(found)
+    use = np.bincount(members[1:].ravel(), weights.repeat(members.shape[1]), len(children)).astype(
+        float
+    )
+    families = index_families(smoother.sizes, children, parents)
 
-    def prepare(part: Ints) -> tuple[Floats, Fit]:
-        counts, worth = _pooled_counts(table, found, children[part], parents[part])
-        return worth, Fit.of(smoother, children[part], parents[part], counts)
+    def prepare(part: Ints) -> tuple[Fit, Floats | float]:
+        some = index_families(smoother.sizes, children[part], parents[part])
+        counts, worth = _pooled_counts(table, found, some)
+        return Fit.of(smoother, some, counts), worth
 
-    large = len(children) * (len(table) + 10_000) > 5e6
-    worths, fits = zip(*in_parts(prepare, len(children), threads if large else 1), strict=True)
-    use = np.zeros(len(children))
-    np.add.at(use, members[1:], weights[:, None])
-    likelihoods = np.concatenate([fit.likelihoods for fit in fits])
-    priors = [
-        fit.prior(learn_weights(smoother, likelihoods, use, constrained[fit.batch.children]))
-        for fit in fits
-    ]
+    large = len(children) * (len(table) + 10_000) > _WORTH_THREADS
+    parts = in_parts(prepare, len(children), threads if large else 1)
+    likelihoods = np.concatenate([fit.likelihoods for fit, _ in parts])
+    counts, priors = [], []
+    for fit, worth in parts:
+        learned = learn_weights(smoother, likelihoods, use, constrained[fit.families.children])
+        # Scaling both leaves each mean as it is, and widens it by what the missing cells hide.
+        counts.append(worth * fit.counts)
+        priors.append(worth * fit.prior(learned))
+    counted = Counted(families, np.concatenate(counts), np.concatenate(priors))
+    return Gathered(counted, members, weights)
 
-    # Scaling both leaves each mean as it is, and widens it by what the missing cells hide.
-    worth = np.concatenate(worths)
-    counts = worth * np.concatenate([fit.batch.counts for fit in fits])
-    prior = worth * np.concatenate(priors)
-    starts, size_of = family_starts(sizes, children, parents).tolist(), sizes.tolist()
-    families = []
-    for (child, *padded), first, stop in zip(sets.tolist(), starts, starts[1:], strict=False):
-        own = tuple([parent for parent in padded if parent >= 0])
-        shape = [size_of[variable] for variable in (*own, child)]
-        families.append(
-            FamilyCounts(
-                child, own, counts[first:stop].reshape(shape), prior[first:stop].reshape(shape)
-            )
-        )
-    return Gathered(families, members, weights)
+
+def _distinct(found: Found) -> tuple[Ints, Ints, Ints, Floats]:
+    """The distinct families' children and parents, then the `members` and their `weights`."""
+    draws, count, width = found.graphs.shape
+    everyone = np.arange(count)
+    if draws == 1 and found.graphs.tobytes() == found.best.tobytes():
+        return everyone, found.best, np.array([everyone, everyone]), np.ones(1)
+    firsts, repeats = distinct_rows(found.graphs.reshape(draws, -1))
+    parents = np.concatenate((found.best[None], found.graphs[firsts])).reshape(-1, width)
+    children = np.tile(everyone, 1 + len(firsts))
+    firsts, members = distinct_families(children, parents)
+    return (
+        children[firsts],
+        parents[firsts],
+        members.reshape(-1, count),
+        np.bincount(repeats) / draws,
+    )
 
 
 def _pooled_counts(
-    table: Table, found: Found, children: Ints, parents: Ints
-) -> tuple[Floats, Floats]:
+    table: Table, found: Found, families: FamilyIndex
+) -> tuple[Floats, Floats | float]:
     """Each cell's mean count over the completions, and what one such case is worth.
 
     By Rubin's rule, the worth is the variance within a completion over the total variance.
     """
-    sizes, gaps = table.sizes, find_gaps(table)
+    gaps = find_gaps(table)
 
     def count(values: Codes) -> Floats:
-        return count_families(fill(table, gaps, values), sizes, children, parents)
+        return count_families(fill(table, gaps, values), families)
 
     if not len(gaps.rows):
-        counts = count(found.completions[0])
-        return counts, np.ones(len(counts))
+        return count(found.completions[0]), 1.0
 
-    cells = np.diff(family_starts(sizes, children, parents))
-    rows = cells // sizes[children]
-    row = np.repeat(np.arange(rows.sum()), np.repeat(sizes[children], rows))
-    family = np.repeat(np.arange(len(children)), cells)
+    row = np.arange(families.row_starts[-1]).repeat(families.row_lengths())
+    family = np.arange(len(families.children)).repeat(np.diff(families.starts))
     mean, squares, crossed, row_squares = np.zeros((4, len(row)))
     for values in found.completions:
         counts = count(values)

@@ -12,7 +12,8 @@ import numpy as np
 from smallbn.arrays import MISSING, Codes, Floats, Ints
 from smallbn.augment.smoothing import Smoother, smooth
 from smallbn.compiled import lean_kernel
-from smallbn.data.counting import count_families, family_starts
+from smallbn.data.counting import count_families
+from smallbn.data.families import index_families
 from smallbn.data.table import Table
 
 _CELL_DRAWS = 20_000  # For one refill; small tables get more sweeps.
@@ -25,9 +26,12 @@ class Gaps(NamedTuple):
     rows: Ints
 
 
+_NO_GAPS = Gaps(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
 def find_gaps(table: Table) -> Gaps:
-    if table.codes.min(initial=0) > MISSING:
-        return Gaps(np.zeros(0, np.int64), np.zeros(0, np.int64))
+    if table.complete:
+        return _NO_GAPS
     variables, rows = np.nonzero(table.codes.T == MISSING)
     return Gaps(variables.copy(), rows.copy())
 
@@ -35,7 +39,7 @@ def find_gaps(table: Table) -> Gaps:
 def fill(table: Table, gaps: Gaps, values: Codes) -> Codes:
     """The completed table. Axes: variable, row."""
     if not len(values):
-        return np.require(table.codes.T, np.int8, ["C", "W"])
+        return np.ascontiguousarray(table.codes.T)
     codes = table.codes.T.copy()
     codes[gaps] = values
     return codes
@@ -58,9 +62,9 @@ def redraw(
 ) -> Codes:
     """New values for the gaps of the completed `codes`, which are changed too."""
     sizes, everyone = smoother.sizes, np.arange(len(parents))
-    starts = family_starts(sizes, everyone, parents)
-    counts = count_families(codes, sizes, everyone, parents)
-    mass = counts + smooth(smoother, everyone, parents, counts)
+    index = index_families(sizes, everyone, parents)
+    starts, counts = index.starts, count_families(codes, index)
+    mass = counts + smooth(smoother, index, counts)
 
     # For each variable, the families that it belongs to and how far its state moves their cell.
     members = np.column_stack((parents, everyone))

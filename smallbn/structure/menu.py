@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import first_bit, inlined, lean_kernel
-from smallbn.graph.padded import first_families
+from smallbn.compiled import first_bit, inlined, lean_kernel, unsigned
+from smallbn.graph.padded import distinct_families
 from smallbn.vectors import load, masked, summed
 
 BLOCK = 64
@@ -40,7 +40,7 @@ class Menu(NamedTuple):
 
 def make_menu(children: Ints, parents: Ints, scores: Floats) -> Menu:
     """Index candidates, of which every variable has at least one. Repeats are dropped."""
-    distinct = first_families(children, parents)
+    distinct, _ = distinct_families(children, parents)
     return index_menu(children[distinct], parents[distinct], scores[distinct])
 
 
@@ -92,9 +92,9 @@ def worth(menu: Menu, child: int, allowed: Ints, adding: bool) -> float:
     """The best score among a child's `allowed` candidates or, `adding`, the log of their weight."""
     value = -np.inf
     for block in range(menu.blocks[child], menu.blocks[child + 1]):
-        word = allowed[np.uint64(block)]
+        word = allowed[unsigned(block)]
         if word:
-            lead = np.uint64(first_entry(menu, child, block, word))
+            lead = unsigned(first_entry(menu, child, block, word))
             if not adding:
                 return float(menu.scores[lead])
             if menu.scores[lead] < value - _WIDEST_GAP:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine
+from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned
 from smallbn.graph.padded import unpad_parents
 from smallbn.structure.menu import Menu, first_entry, worth
 
@@ -106,10 +106,10 @@ def list_neighbours(near: Flags, order: Ints, mover: int, places: Ints) -> tuple
     while order[here] != mover:
         here += 1
     for place in range(here, len(order) - 1):
-        order[np.uint64(place)] = order[np.uint64(place + 1)]
+        order[unsigned(place)] = order[unsigned(place + 1)]
     for place in range(len(order) - 1):
-        places[np.uint64(count)] = place
-        count += near[np.uint64(order[np.uint64(place)])]
+        places[unsigned(count)] = place
+        count += near[unsigned(order[unsigned(place)])]
     places[count] = len(order) - 1
     return count, here
 
@@ -149,7 +149,7 @@ def reinsert(
                 target = min(start + int(total / gains[other]), places[other])
             total -= gains[other] * (places[other] + 1 - start)
     for place in range(len(order) - 1, target, -1):
-        order[np.uint64(place)] = order[np.uint64(place - 1)]
+        order[unsigned(place)] = order[unsigned(place - 1)]
     order[target] = mover
     return int(target)
 
@@ -159,7 +159,7 @@ def _delay(menu: Menu, standing: _Standing, child: int, parent: int, later: bool
     """Note that `parent` now comes after `child` or, if not `later`, no longer does."""
     late = standing.late
     for at in range(menu.blocks[child], menu.blocks[child + 1]):
-        block = np.uint64(at)
+        block = unsigned(at)
         carry, several = menu.holds[parent, block], 0
         for digit in range(_DIGITS):
             late[block, digit] ^= carry
@@ -192,7 +192,7 @@ def _move(
         first -= 1
         other, before, difference = order[places[first]], places[first] < here, 0
         for at in range(blocks[other], blocks[other + 1]):
-            block = np.uint64(at)
+            block = unsigned(at)
             bits = holds[mover, block] & (nearly[block] if before else allowed[block])
             tried[block], difference = allowed[block] ^ bits, difference | bits
         value = changed[first] = worth(menu, other, tried, adding) if difference else values[other]
@@ -203,7 +203,7 @@ def _move(
 
         difference = 0
         for at in range(blocks[mover], blocks[mover + 1]):
-            block = np.uint64(at)
+            block = unsigned(at)
             difference |= tried[block] & holds[other, block]
             tried[block] &= ~holds[other, block]
         own = worth(menu, mover, tried, adding) if difference else own

@@ -12,7 +12,7 @@ import numpy as np
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import inlined, subroutine
 from smallbn.config import Config
-from smallbn.data.counting import family_starts
+from smallbn.data.families import index_families
 from smallbn.data.table import Table
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import pad_parents
@@ -46,7 +46,7 @@ def make_prior(rules: ArcRules, table: Table, config: Config) -> Prior:
     width = max(most_parents, int(rules.required.sum(axis=0).max()), 1)
     dag = Dag.from_matrix(rules.required)
     required = pad_parents(dag, width)
-    cells = np.diff(family_starts(sizes, np.arange(count), required))
+    cells = np.diff(index_families(sizes, np.arange(count), required).starts)
 
     # A constant explains nothing, so only a belief can link it.
     believed = ~np.isnan(rules.believed)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine, wide
+from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned, wide
 from smallbn.config import Config
 from smallbn.data.counting import Columns
 from smallbn.data.rising import SHORT_RISE, log_rise, stirling
@@ -140,8 +140,8 @@ def _rise(
     pseudo: Floats, offsets: Floats, rises: Rises, line: int, count: int, slot: int
 ) -> Vector:
     key = (count << 20) + line + 1
-    if rises.keys[np.uint64(slot)] != key:
-        rises.keys[np.uint64(slot)], base = key, load(pseudo, line, LANES)
+    if rises.keys[unsigned(slot)] != key:
+        rises.keys[unsigned(slot)], base = key, load(pseudo, line, LANES)
         if count > SHORT_RISE:
             store(rises.values, slot, stirling(base + count) + load(offsets, line, LANES))
         else:
@@ -158,8 +158,8 @@ def _averaged(
     for row in range(seen):
         total = 0
         for state in range(size):
-            count, line = wide(counts[np.uint64(row * size + state)]), first + state
-            slot = _TOTAL_SLOTS + (score.slot_starts[np.uint64(line)] + count & _STATE_SLOTS - 1)
+            count, line = wide(counts[unsigned(row * size + state)]), first + state
+            slot = _TOTAL_SLOTS + (score.slot_starts[unsigned(line)] + count & _STATE_SLOTS - 1)
             lanes += _rise(pseudo, offsets, rises, line, count, slot)
             total += count
         lanes -= _rise(pseudo, offsets, rises, wide(0), total, total & _TOTAL_SLOTS - 1)
@@ -187,9 +187,7 @@ def _dirichlet(counts: Ints, seen: int, size: int, pseudo: float) -> float:
 @inlined
 def _count_log(count: int) -> float:
     return (
-        float(_COUNT_LOGS[np.uint64(count)])
-        if count < len(_COUNT_LOGS)
-        else count * math.log(count)
+        float(_COUNT_LOGS[unsigned(count)]) if count < len(_COUNT_LOGS) else count * math.log(count)
     )
 
 
@@ -200,7 +198,7 @@ def _likelihood(counts: Ints, seen: int, size: int) -> tuple[float, int]:
     for row in range(seen):
         total = 0
         for state in range(size):
-            count = wide(counts[np.uint64(row * size + state)])
+            count = wide(counts[unsigned(row * size + state)])
             value, total = value + _count_log(count), total + count
         value, occupied = value - _count_log(total), occupied + (total > 0)
     return value, occupied

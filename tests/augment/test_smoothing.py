@@ -6,15 +6,14 @@ from scipy import special, stats
 
 from smallbn.augment import smoothing
 from smallbn.augment.smoothing import COMPONENTS, EVEN_WEIGHTS, Smoother, reweigh, smooth
+from smallbn.data.families import index_listed
 
 
 def smoothed(counts, ordered):
-    count = counts.ndim
+    child = counts.ndim - 1
     smoother = Smoother(np.array(counts.shape), np.array(ordered), EVEN_WEIGHTS)
-    parents = np.array([[*range(count - 1), -1]], np.int16)
-    return smooth(smoother, np.array([count - 1]), parents, counts.ravel() * 1.0).reshape(
-        counts.shape
-    )
+    index = index_listed(counts.shape, [(child, range(child))])
+    return smooth(smoother, index, counts.ravel() * 1.0).reshape(counts.shape)
 
 
 def kernel_matrix(size, ordered):

@@ -10,7 +10,7 @@ import pytest
 
 from smallbn import InputError, read_table
 from smallbn.config import Config
-from smallbn.ingest import read_cells
+from smallbn.data.files import read_cells
 
 RANDOM = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -91,7 +91,7 @@ def test_draws_are_weighted_by_the_evidence(monkeypatch):
 def test_constrained_draws_bound_the_interval():
     model = model_of([FORWARD], strength=1)
     draws = np.array([[[p, 1 - p], [0.1, 0.9]] for p in np.linspace(0.85, 0.95, 101)])
-    model = replace(model, families=(model.families[0], replace(model.families[1], draws=draws)))
+    model = replace(model, families=replace(model.families, draws={1: draws}))
     answer = model.query("B", {"A": "a"})
     assert answer.loc["a", ["lower", "upper"]].tolist() == pytest.approx([0.855, 0.945], abs=0.004)
 

@@ -29,8 +29,8 @@ def some_model(seed=0):
         feedback=(Feedback("P(v0=s0) > 0.1", 3, "v0", 0.2, "P(v0=s0)", np.inf, 0.1, 0.5, False),),
         metrics={"bic": -np.inf},
     )
-    first, *others = model.families
-    families = (replace(first, draws=first.sample(5, np.random.default_rng(0))), *others)
+    draws = model.families[0].sample(5, np.random.default_rng(0))
+    families = replace(model.families, draws={0: draws})
     age = replace(model.variables[0], ordered=True, cuts=(40.0,), missing=("999",), unit="年")
     decisions = (Decision("id", "id", False, 0, "All differ."),)
     return replace(

@@ -6,9 +6,10 @@ from regions import numbered
 from scipy.stats import binom
 
 from smallbn import InputError
+from smallbn.data.families import index_listed
 from smallbn.knowledge.statements import parse_statements
 from smallbn.parameters.estimators import ESTIMATORS, IGNORE_CONSTRAINTS, estimate_table
-from smallbn.parameters.family import FamilyCounts
+from smallbn.parameters.family import Counted
 from smallbn.parameters.fitting import fit_tables
 
 SIZES = (2, 3, 2, 3, 2)
@@ -23,9 +24,10 @@ def fit(texts, graphs, rows, estimator="posterior"):
     for child, parents in families:
         table = np.zeros([SIZES[v] for v in (*parents, child)])
         np.add.at(table, tuple(rows[:, [*parents, child]].T), 1)
-        counts.append(FamilyCounts(child, parents, table, np.full(table.shape, 0.3)))
+        counts += table.ravel().tolist()
     members = np.array([[families.index(pair) for pair in enumerate(graph)] for graph in graphs])
-    return fit_tables(counts, members, VARIABLES, parse_statements(texts, VARIABLES), estimator, 0)
+    counted = Counted(index_listed(SIZES, families), np.array(counts), np.full(len(counts), 0.3))
+    return fit_tables(counted, members, VARIABLES, parse_statements(texts, VARIABLES), estimator, 0)
 
 
 def random_rows(count):
