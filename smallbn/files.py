@@ -1,6 +1,7 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,8 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.with_name(f".{os.urandom(8).hex()}{PARTIAL}")
             with staged[path].open("xb") as file:
+                if path.exists():  # A private file stays private.
+                    shutil.copymode(path, staged[path])
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -2,16 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from smallbn.config import Config, read_config
 from smallbn.data.columns import Declaration, decide_columns
-from smallbn.data.files import Data, describe, read_cells
+from smallbn.data.files import Data, describe, read_columns
 from smallbn.data.table import Table
 from smallbn.data.values import quote, to_text
 from smallbn.data.variable import Variable
@@ -108,13 +107,13 @@ def _table(
     like: Sequence[Variable] = (),
     graph: Sequence[Arc] = (),
 ) -> Table:
-    cells = read_cells(data, config)
+    cells, columns = read_columns(data, config)
     place = describe(cells)
     asked = [*map(to_text, keep), *(variable.name for variable in (*declared, *like))]
     needed = [*((name, place) for name in asked), *_needed(told, constraints, graph)]
-    named = _check_names(cells, told, needed)
+    named = _check_names(columns, cells.attrs.get("left_out", ()), told, needed)
     if like:
-        cells = cells[[name for name in cells.columns if name in asked]]
+        columns = {name: column for name, column in columns.items() if name in asked}
 
     declarations = defaultdict(Declaration, told.variables)
     for event in (event for constraint in constraints for event in constraint.events):
@@ -126,25 +125,26 @@ def _table(
         declarations[variable.name] = replace(declarations[variable.name], variable=variable)
     for variable in like:
         declarations[variable.name] = replace(declarations[variable.name], fallback=variable.cuts)
-    table = decide_columns(cells, declarations, named, config, place)
+    table = decide_columns(columns, len(cells), declarations, named, config, place)
     fresh = {d.column: d for d in table.decisions if d.column in told.variables}
     decisions = tuple(fresh.get(decision.column, decision) for decision in earlier.decisions)
     return replace(table, decisions=decisions) if decisions else table
 
 
 def _check_names(
-    cells: pd.DataFrame, told: Knowledge, needed: Sequence[tuple[str, str]]
+    columns: Collection[str],
+    gone: Collection[str],
+    told: Knowledge,
+    needed: Sequence[tuple[str, str]],
 ) -> set[str]:
     """Every name that was given, each of which must be a column."""
-    columns = set(cells.columns.tolist())
     for name, place in needed:
         if (said := told.variables.get(name)) and said.ignore:
             raise InputError(f"{place}: {name!r} is needed, but ignored at {said.source}.")
-    gone = set(cells.attrs.get("left_out", ()))
     named = [*needed, *(pair for pair in _mentioned(told) if pair[0] not in gone)]
     for name, place in named:
         if name not in columns:
-            hint = suggest(name, cells.columns)
+            hint = suggest(name, columns)
             raise InputError(f"{place}: there is no column {quote(name)}. {hint}")
     return {name for name, _ in named}
 
@@ -168,6 +168,8 @@ def _mentioned(told: Knowledge) -> Iterator[tuple[str, str]]:
 def _canonical(table: Table) -> Table:
     names = table.names
     order = sorted(range(len(names)), key=names.__getitem__)
-    codes = np.ascontiguousarray(table.codes.T[order].T)
-    codes.view(f"V{len(order)}").sort(axis=0)
-    return Table(tuple(table.variables[v] for v in order), codes, table.decisions)
+    codes = np.ascontiguousarray(table.codes.T.take(order, axis=0).T)
+    codes.view(f"S{len(order)}").sort(axis=0)
+    return Table(
+        tuple([table.variables[v] for v in order]), np.asfortranarray(codes), table.decisions
+    )

@@ -77,9 +77,9 @@ def search(problem: Problem, augmented: Augmented, config: Config, seed: int, ma
         config = config.model_copy(update=only_one_graph)
     elif config.search == "exact":
         check_exact(len(rules.required), config.max_parents)
-    believed = np.nansum(rules.believed, axis=0)
+    believed = np.fmax(rules.believed, 0).sum(axis=0)
     expected = believed + rules.required.sum(axis=0)
-    for child in np.flatnonzero((believed > 0.5) & (expected > config.max_parents)).tolist():
+    for child in ((believed > 0.5) & (expected > config.max_parents)).nonzero()[0].tolist():
         raise InputError(
             f"The knowledge expects {problem.table.names[child]!r} to have {expected[child]:.1f} "
             f"parents, and `max_parents` is {config.max_parents}. Raise that setting."

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from smallbn.arrays import MISSING
 from smallbn.config import Config
@@ -19,7 +18,7 @@ from smallbn.data.binning import (
 )
 from smallbn.data.kinds import Reading, read_column
 from smallbn.data.limits import MAX_STATES, MAX_VARIABLES
-from smallbn.data.table import Column, Decision, Table, arrays_of
+from smallbn.data.table import Column, Decision, Table
 from smallbn.data.values import spelling
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError, choose
@@ -51,7 +50,8 @@ _NOTHING = Declaration()
 
 
 def decide_columns(
-    cells: pd.DataFrame,
+    columns: Mapping[str, Column],
+    rows: int,
     declarations: Mapping[str, Declaration],
     keep: Collection[str],
     config: Config,
@@ -59,7 +59,6 @@ def decide_columns(
 ) -> Table:
     """Columns in `keep` are left out only if they are declared ignored."""
     binning = choose("binning", config.binning, BINNINGS)
-    columns = {name: Column.of(array) for name, array in arrays_of(cells).items()}
     readings, variables, codes, measured = {}, {}, {}, {}
     for name, column in columns.items():
         said = declarations.get(name, _NOTHING)
@@ -89,7 +88,7 @@ def decide_columns(
         codes[name] = bin_codes(measured[name].values, cuts)
 
     stacked = np.array([codes[name] for name in variables], dtype=np.int8)
-    stacked = stacked.reshape(len(variables), len(cells))
+    stacked = stacked.reshape(len(variables), rows)
     blanks = dict(
         zip(variables, (stacked == MISSING).sum(axis=1, dtype=np.int32).tolist(), strict=True)
     )

@@ -12,13 +12,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from smallbn.config import Config
 from smallbn.data.layout import Row, find_table
 from smallbn.data.limits import MAX_BYTES, MAX_ROWS, check_shape
 from smallbn.data.notation import standard_numbers
-from smallbn.data.table import Table, column_names
+from smallbn.data.table import Column, Table, columns_of, labels_of
 from smallbn.data.values import to_text
 from smallbn.errors import InputError, suggest
 
@@ -68,12 +69,19 @@ def read_bytes(source: str | os.PathLike[str]) -> bytes:
 
 def read_cells(data: Data, config: Config, *, keep_empty_rows: bool = False) -> pd.DataFrame:
     """The cells in their own order. `keep_empty_rows` keeps `,,,` between the rows of a file."""
+    return read_columns(data, config, keep_empty_rows=keep_empty_rows)[0]
+
+
+def read_columns(
+    data: Data, config: Config, *, keep_empty_rows: bool = False
+) -> tuple[pd.DataFrame, dict[str, Column]]:
+    """The cells and their columns, which keep what was found out about them on the way."""
     place = describe(data)
     if isinstance(data, Table):
         frame = data.to_pandas()
         if left_out := [decision.column for decision in data.decisions if not decision.used]:
             frame.attrs["left_out"] = left_out
-        return frame
+        return frame, columns_of(frame)
     if isinstance(data, pd.DataFrame):
         return _tidy(data, config, place)
     if not isinstance(data, str | os.PathLike):
@@ -89,24 +97,31 @@ def read_cells(data: Data, config: Config, *, keep_empty_rows: bool = False) -> 
     else:
         separator, rows = _delimited(text, config.separator, place)
         frame = find_table(rows, config, place, keep_empty_rows)
-    frame = _tidy(frame, config, place, separator)
+    frame, columns = _tidy(frame, config, place, separator)
     frame.attrs = {"source": place, "standard": True}
-    return frame
+    return frame, columns
 
 
 def _tidy(
     frame: pd.DataFrame, config: Config, place: str, separator: str | None = None
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, dict[str, Column]]:
     check_shape(*frame.shape, place)
-    labels = frame.columns.tolist()
-    if (names := column_names(labels)) != labels:
-        frame = frame.set_axis(names, axis="columns")
+    columns = columns_of(frame)
+    if list(columns) != labels_of(frame):
+        frame = frame.set_axis(list(columns), axis="columns")
     if frame.attrs.get("standard"):  # Read twice under a decimal comma, 1.234 would grow.
-        return frame
-    standard = standard_numbers(frame, config.decimal, separator, place)
-    if standard is not frame:
-        standard.attrs["standard"] = True
-    return standard
+        return frame, columns
+    rewritten = {
+        name: np.array([*column.texts, ""], object)[column.index]
+        for name, column in columns.items()
+        if column.is_odd
+    }
+    if rewritten := rewritten | standard_numbers(columns, config.decimal, separator, place):
+        frame = frame.copy(deep=False)
+        for name, cells in rewritten.items():
+            frame[name], columns[name] = pd.Series(cells, frame.index, cells.dtype), Column(cells)
+        frame.attrs["standard"] = True
+    return frame, columns
 
 
 def _decode(content: bytes, encoding: str | None, place: str) -> str:

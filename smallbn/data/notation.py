@@ -1,13 +1,14 @@
 """Decimal commas and thousands separators. One cell may be ambiguous where its table is not."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from smallbn.arrays import Floats
 from smallbn.data.kinds import MANY_NUMBERS
-from smallbn.data.table import Column, arrays_of
+from smallbn.data.table import Column
 from smallbn.data.values import (
     BLANKS,
     NUMERIC_BLANKS,
@@ -21,13 +22,12 @@ from smallbn.errors import InputError
 
 
 def standard_numbers(
-    frame: pd.DataFrame, decimal: str | None, separator: str | None, place: str
-) -> pd.DataFrame:
-    """The same cells, with every column of numbers written with a decimal point and no commas."""
+    raw: Mapping[str, Column], decimal: str | None, separator: str | None, place: str
+) -> dict[str, Any]:
+    """New cells for each column whose numbers lack a decimal point or have commas."""
     columns, proven, rewritten = {}, {}, {}
-    for name, array in arrays_of(frame).items():
-        if not isinstance(array, pd.Categorical) and array.dtype.kind in "OU":
-            column = Column.of(array)
+    for name, column in raw.items():
+        if column.categories is None and column.array.dtype.kind in "OU":
             if (plain := _many_plain_numbers(column, decimal)) is not None:
                 rewritten[name], proven[name] = plain
             elif _holds_marked_numbers(column):
@@ -52,11 +52,7 @@ def standard_numbers(
                 for value, text in zip(column.values, column.texts, strict=True)
             ]
             rewritten[name] = np.array([*cells, ""], dtype=object)[column.index]
-    if rewritten:
-        frame = frame.copy(deep=False)
-        for name, cells_by_row in rewritten.items():
-            frame[name] = cells_by_row
-    return frame
+    return rewritten
 
 
 def _many_plain_numbers(column: Column, decimal: str | None) -> tuple[Floats, set[str]] | None:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from smallbn.data.values import spelling
 from smallbn.data.variable import Variable
@@ -79,7 +79,14 @@ def order_by_meaning(labels: Sequence[str]) -> tuple[list[str], bool]:
 
     Answers such as "don't know" follow the scale. Labels on no known scale come in plain order.
     """
-    words = {label: spelling(label).replace("_", " ") for label in sorted(labels)}
+    rising, known = _order(tuple(sorted(labels)))
+    return list(rising), known
+
+
+@lru_cache(maxsize=1024)
+def _order(labels: tuple[str, ...]) -> tuple[list[str], bool]:
+    """Columns often share their labels, and so do the folds of a table."""
+    words = {label: spelling(label).replace("_", " ") for label in labels}
     scale = [label for label, text in words.items() if not _OFF_SCALE.fullmatch(text)]
     rankers: list[Callable[[list[str]], list[Rank | None]]]
     rankers = [*(partial(_rungs, ladder) for ladder in _LADDERS), _bands, _attitudes, _negation]

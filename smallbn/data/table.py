@@ -17,6 +17,8 @@ from smallbn.data.binning import bin_codes
 from smallbn.data.values import decimal_marks, parse_number, spelling, to_text, with_point
 from smallbn.data.variable import Variable
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -58,28 +60,52 @@ class Table:
         return decode_rows(self.codes.copy(order="F"), self.variables)
 
 
-@dataclass(frozen=True, eq=False)
 class Column:
     """A raw column as its distinct values, so that each is interpreted only once."""
 
-    index: Ints
-    """For each row, a position in `values`, or `MISSING`."""
-    values: Any
-    """A list or an array."""
-    categories: pd.CategoricalDtype | None = None
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.categories = array.dtype if isinstance(array, pd.Categorical) else None
+        self._distinct: tuple[Ints, Any] | None = None
+        self._unhashable = False
 
-    @classmethod
-    def of(cls, array: Any) -> "Column":
-        """`array` is one of `arrays_of`."""
-        if isinstance(array, pd.Categorical):
-            return cls(array.codes, _as_list(array.categories.array), array.dtype)
-        try:
-            index, values = pd.factorize(array)
-        except (TypeError, NotImplementedError):  # Lists and the like cannot be hashed.
-            index, values = pd.factorize(np.array([*map(to_text, array)], dtype=object))
-        if values.dtype.kind not in "iuf":
-            return cls(index, _as_list(values))
-        return cls(index, values if isinstance(values, np.ndarray) else values.to_numpy())
+    @property
+    def index(self) -> Ints:
+        """For each row, a position in `values`, or `MISSING`."""
+        return (self._distinct or self._factorise())[0]
+
+    @property
+    def values(self) -> Any:
+        """An array if they are numbers, and otherwise a list."""
+        return (self._distinct or self._factorise())[1]
+
+    def _factorise(self) -> tuple[Ints, Any]:
+        array = self.array
+        values: Any
+        if self.categories is not None:
+            index, values = array.codes, _as_list(self.categories.categories.array)
+        elif isinstance(array, pd.arrays.ArrowStringArray):
+            coded = array.__arrow_array__().dictionary_encode().combine_chunks()
+            index = coded.indices.fill_null(MISSING) if coded.null_count else coded.indices
+            index, values = index.to_numpy(), coded.dictionary.to_pylist()
+        else:
+            try:
+                index, values = pd.factorize(array)
+            except (TypeError, NotImplementedError):  # Lists and the like cannot be hashed.
+                self._unhashable = True
+                index, values = pd.factorize(np.array([*map(to_text, array)], dtype=object))
+            values = np.asarray(values) if values.dtype.kind in "iuf" else _as_list(values)
+        self._distinct = index, values
+        return self._distinct
+
+    @property
+    def is_odd(self) -> bool:
+        """Whether some cell, such as a list, can be neither hashed nor saved except as text."""
+        if self.array.dtype != object:
+            return False
+        texts = "".join([value for value in self.values if type(value) is str])
+        huge = any(type(value) is int and value.bit_length() > 63 for value in self.values)
+        return self._unhashable or huge or bool(_SURROGATE.search(texts))
 
     @cached_property
     def counts(self) -> Ints:
@@ -100,23 +126,27 @@ class Column:
     def encode(self, variable: Variable) -> Codes:
         if self.categories is not None and tuple(self.values) == variable.states:
             return self.index.astype(np.int8, copy=False)
-        lookup = np.full(len(self.values) + 1, MISSING, dtype=np.int8)
         if variable.cuts and self.numbers is not None:
-            lookup[:-1] = bin_codes(without(self.numbers, variable.missing), variable.cuts)
-        else:
-            texts = self.texts
-            if variable.cuts and decimal_marks(texts) == {","}:
-                texts = [with_point(text, ",") for text in texts]
-            used = np.flatnonzero(self.counts)
-            lookup[used] = [variable.code(texts[position]) for position in used]
-        return lookup[self.index]
+            numbers = np.append(without(self.numbers, variable.missing), np.nan)
+            return bin_codes(numbers, variable.cuts).take(self.index)
+        texts = self.texts
+        if variable.cuts and decimal_marks(texts) == {","}:
+            texts = [with_point(text, ",") for text in texts]
+        used = zip(texts, self.counts.tolist(), strict=True)
+        lookup = [variable.code(text) if rows else MISSING for text, rows in used]
+        return np.array([*lookup, MISSING], np.int8).take(self.index)
 
 
-def arrays_of(frame: pd.DataFrame) -> dict[str, Any]:
-    """Each column's array under its tidy name."""
+def columns_of(frame: pd.DataFrame) -> dict[str, Column]:
+    """Each column under its tidy name."""
     # The public `items` builds a Series for each column, which takes longer than coding it.
     arrays = frame._iter_column_arrays()  # type: ignore[operator]
-    return dict(zip(column_names(frame.columns.tolist()), arrays, strict=True))
+    return dict(zip(column_names(labels_of(frame)), map(Column, arrays), strict=True))
+
+
+def labels_of(frame: pd.DataFrame) -> list[Any]:
+    labels = frame.columns
+    return labels.tolist() if isinstance(labels, pd.MultiIndex) else _as_list(labels.array)
 
 
 def _as_list(array: Any) -> list[Any]:
@@ -148,7 +178,7 @@ def column_names(labels: Iterable[object]) -> list[str]:
 
 def encode_rows(rows: pd.DataFrame, variables: Sequence[Variable]) -> Codes:
     """Code new raw rows by the training rules. A variable with no column is missing throughout."""
-    columns = arrays_of(rows)
+    columns = columns_of(rows)
     names = [to_text(variable.name) for variable in variables]
     if spare := columns.keys() - set(names):
         # `blood_pressure` would otherwise pass for an unknown column, and its evidence be lost.
@@ -162,13 +192,13 @@ def encode_rows(rows: pd.DataFrame, variables: Sequence[Variable]) -> Codes:
     return np.ascontiguousarray(codes.T)
 
 
-def _encode(cells: Any, variable: Variable) -> Codes:
+def _encode(column: Column, variable: Variable) -> Codes:
     """In a few rows of text, looking each label up is quicker than finding the distinct ones."""
-    if len(cells) <= 1000 and isinstance(cells, pd.arrays.ArrowStringArray):
+    if len(column.array) <= 1000 and isinstance(column.array, pd.arrays.ArrowStringArray):
         positions = {None: MISSING} | dict(zip(variable.states, count(), strict=False))
         with suppress(KeyError):
-            return np.fromiter(map(positions.__getitem__, _as_list(cells)), np.int8)
-    return Column.of(cells).encode(variable)
+            return np.fromiter(map(positions.__getitem__, _as_list(column.array)), np.int8)
+    return column.encode(variable)
 
 
 def _loose(name: str) -> str:

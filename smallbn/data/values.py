@@ -91,6 +91,7 @@ def format_number(value: float) -> str:
     return f"{value + 0.0:.15g}"
 
 
+@lru_cache(maxsize=4096)
 def parse_number(text: str, decimal: str = ".") -> Number | None:
     """Read tidy text such as `1,200.5`, `<0.5`, `$12`, `(30)` or `5 kg`."""
     if decimal == "." and _PLAIN.fullmatch(text):

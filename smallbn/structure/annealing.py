@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned
+from smallbn.compiled import first_bit, inlined, lean_kernel, section, subroutine, unsigned
 from smallbn.graph.padded import find_parent, toggle_parent
 from smallbn.structure.climbing import hill_climbing
 from smallbn.structure.orders import list_neighbours, reinsert
@@ -22,6 +22,8 @@ from smallbn.structure.task import Best, Task
 _HOTTEST, _COLDEST = 2.0, 0.2  # Nats.
 _COLD_SWEEPS = 2
 _CANDIDATES = (18, 40)  # The fewest and the most for a variable: those that gain most alone.
+_HOPES = (6, 4)  # The candidates that go on to be tried as a third parent, and as a later one.
+_MANY_ROWS = 2000  # Above this, families are larger, and twice as many go on.
 _NODES = 256  # For each variable, on average.
 _CELLS_BETWEEN_CHECKS = 10**6
 
@@ -38,13 +40,15 @@ class _Trees(NamedTuple):
     """One number: how many nodes there are."""
     singles: Floats
     """Each root's score with one more parent. Axes: child, parent."""
-    floors: Floats
-    """The least of a child's `singles` that still makes a candidate."""
     near: Flags
     """Whether either of two variables has a branch for the other, or requires it."""
     family: Ints
     wanted: Flags
     extended: Floats
+    candidates: Ints
+    """Axes: child, rank."""
+    hopes: Ints
+    """For each node, a bit for each of its child's candidates that is still worth trying."""
 
 
 class _State(NamedTuple):
@@ -65,17 +69,17 @@ def annealing(task: Task) -> Best:
     task.clock.check()
     roots = score_families(scorer, np.arange(count), required, scorer.prior.optional)
     kept = min(max(count // 3, _CANDIDATES[0]), _CANDIDATES[1])
-    narrow = count <= kept + 1
     trees = _Trees(
         np.empty((count * _NODES, 4), np.int64),
         np.empty(count * _NODES),
         np.array([count]),
         roots.extended,
-        np.full(count, -np.inf) if narrow else np.sort(roots.extended)[:, -kept].copy(),
         np.zeros((count, count), np.bool_),
         required[0].copy(),
         np.empty(count, np.bool_),
         np.empty(count),
+        (-roots.extended).argsort(kind="stable")[:, :kept].copy(),
+        np.empty(count * _NODES, np.int64),
     )
     trees.scores[:count] = roots.own
     room = np.empty((5, count), np.int64)
@@ -89,8 +93,6 @@ def annealing(task: Task) -> Best:
     for first in range(0, len(heats), step):
         task.clock.check()
         _anneal(scorer, scratch, trees, state, heats[: first + step], first, luck, curve, graph)
-    if narrow:
-        return Best(graph, curve)
     # A parent that matters only beside another may have been no candidate.
     climbed = hill_climbing(task, graph)
     return Best(climbed.parents, np.concatenate((curve, climbed.curve.clip(curve[-1]))))
@@ -137,27 +139,36 @@ def _family(required: Ints, nodes: Ints, child: int, node: int, family: Ints) ->
 @section
 def _branch(scorer: Scorer, scratch: Scratch, trees: _Trees, child: int, node: int) -> None:
     """Give `node` a branch for each candidate that gains."""
-    nodes, scores, used, singles, floors, near, family, wanted, extended = trees
+    nodes, scores, used, singles, near, family, wanted, extended, candidates, hopes = trees
+    left, kept = (1 << candidates.shape[1]) - 1, candidates.shape[1]
     for parent in range(len(wanted)):
-        extended[parent] = singles[child, parent]
-        wanted[parent] = extended[parent] >= floors[child]
+        extended[parent], wanted[parent] = singles[child, parent], False
     if node != child:
-        above = node
-        while above != child:  # No order that leads here allows a better sibling's parent.
-            for sibling in range(nodes[nodes[above, _UP], _FIRST], above):
-                wanted[nodes[sibling, _ADDED]] = False
-            above = nodes[above, _UP]
+        left = hopes[node]
+        kept = (_HOPES[0] if nodes[node, _UP] == child else _HOPES[1]) << (
+            scorer.score.rows > _MANY_ROWS
+        )
+        for rank in range(candidates.shape[1]):
+            wanted[candidates[child, rank]] = left >> rank & 1
         _family(scorer.prior.required, nodes, child, node, family)
         score_family(scorer, scratch, child, family, wanted, extended)
-    first = stop = used[0]
-    for parent in range(len(wanted)):
-        if wanted[parent] and extended[parent] > scores[node] + 1e-9 and stop < len(scores):
-            nodes[stop, _UP], nodes[stop, _FIRST], at = node, -1, stop
-            while at > first and scores[at - 1] < extended[parent]:
-                scores[at], nodes[at, _ADDED] = scores[at - 1], nodes[at - 1, _ADDED]
-                at -= 1
-            scores[at], nodes[at, _ADDED], stop = extended[parent], parent, stop + 1
+
+    first, stop, hope = used[0], used[0], 0
+    for _ in range(kept):
+        best, score, rest = -1, -np.inf, left
+        while rest:
+            rank, rest = first_bit(rest), rest & rest - 1
+            if extended[candidates[child, rank]] > score:
+                best, score = rank, extended[candidates[child, rank]]
+        if best < 0:
+            break
+        left, hope, parent = left ^ 1 << best, hope | 1 << best, candidates[child, best]
+        if score > scores[node] + 1e-9 and stop < len(scores):
+            nodes[stop, _UP], nodes[stop, _FIRST], nodes[stop, _ADDED] = node, -1, parent
+            scores[stop], hopes[stop], stop = score, hope, stop + 1
             near[child, parent] = near[parent, child] = True
+    for branch in range(first, stop):  # No order that leads there allows a better sibling's parent.
+        hopes[branch] ^= hope
     nodes[node, _FIRST], nodes[node, _STOP], used[0] = first, stop, stop
 
 

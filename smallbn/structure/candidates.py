@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import lean_kernel, section, subroutine, wide
 from smallbn.graph.padded import distinct_families, find_parent, toggle_parent
 from smallbn.structure.enumeration import Useful
 from smallbn.structure.menu import Menu, make_menu
-from smallbn.structure.prior import Prior
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
+from smallbn.vectors import largest, load, masked
 
 TRIALS = 64
 _EXTENDED_AT_ONCE = 6
@@ -35,6 +35,8 @@ class Pool(NamedTuple):
     scores: Floats
     margins: Floats
     extended: Flags
+    listed: Flags
+    """Whether a set is on the shortlist."""
     lengths: Ints
     """How many entries each variable has."""
 
@@ -46,8 +48,9 @@ def start_pool(scorer: Scorer, batches: int) -> Pool:
     parents = np.empty((count, room, width), np.int16)
     parents[:, 0] = scorer.prior.required
     shape = (count, room)
-    extended = np.zeros(shape, np.bool_)
-    return Pool(parents, np.zeros(shape), np.zeros(shape), extended, np.ones(count, np.int64))
+    extended, listed = np.zeros((2, *shape), np.bool_)
+    lengths = np.ones(count, np.int64)
+    return Pool(parents, np.zeros(shape), np.zeros(shape), extended, listed, lengths)
 
 
 def trial_words(positions: Floats) -> Ints:
@@ -58,10 +61,10 @@ def trial_words(positions: Floats) -> Ints:
 
 
 def grow(scorer: Scorer, pool: Pool, words: Ints, batches: int, children: Ints) -> None:
-    """Extend the most promising sets of `children`, and bring their margins up to date."""
+    """Extend the most promising sets of `children`, and bring their shortlists up to date."""
     count, room = pool.scores.shape
     floats = np.empty((2, max(count, TRIALS)))
-    wanted, allowed_in = np.empty(count, np.bool_), np.empty(room + TRIALS, np.int64)
+    wanted, allowed_in = np.empty(count, np.bool_), np.empty(room, np.int64)
     _grow(scorer, make_scratch(scorer), pool, words, batches, children, floats, wanted, allowed_in)
 
 
@@ -86,26 +89,52 @@ def _ranks(children: Ints) -> Ints:
 
 
 def held_entries(pool: Pool) -> tuple[Ints, Ints]:
-    children, entries = np.nonzero(np.arange(pool.scores.shape[1]) < pool.lengths[:, None])
-    return children, entries
+    children = np.arange(len(pool.lengths)).repeat(pool.lengths)
+    return children, np.arange(len(children)) - (pool.lengths.cumsum() - pool.lengths)[children]
 
 
-def shortlist(pool: Pool, prior: Prior) -> Menu:
-    """The sets with the best margins, and each pool's first entries.
+def shortlist(pool: Pool) -> Menu:
+    listed, (_, room, width) = np.flatnonzero(pool.listed), pool.parents.shape
+    parents = pool.parents.reshape(-1, width).take(listed, axis=0)
+    return make_menu(listed // room, parents, pool.scores.take(listed))
+
+
+@lean_kernel
+def shift_scores(pool: Pool, free: Flags, by_size: Floats) -> None:
+    """Add to each set's score the entry of `by_size` for its number of `free` parents."""
+    for child in range(len(free)):
+        for entry in range(pool.lengths[child]):
+            size = 0
+            for slot in range(pool.parents.shape[2]):
+                parent = pool.parents[child, entry, slot]
+                size += (parent >= 0) & free[child, parent]
+            pool.scores[child, entry] += by_size[size]
+
+
+@section
+def _list_best(pool: Pool, child: int, believed: Flags) -> None:
+    """List the sets with the best margins, and the pool's first entries.
 
     The very first gives every order a choice. The next are the best single parents, which only
     the right order may use, and which lead the search to it.
     """
-    children, entries = held_entries(pool)
-    margins = np.where(entries <= _SURE_SINGLES, 1.0, pool.margins[children, entries])
-    worthy = np.flatnonzero(margins > _WORTH_KEEPING)
-    ranked = worthy[np.argsort(children[worthy] * 16.0 - margins[worthy], kind="stable")]
-    children, entries = children[ranked], entries[ranked]
-    # A believed parent must not crowd out the sets that lack it.
-    lengths = _MENU_LENGTH * (1 + prior.believed.sum(axis=1))
-    kept = _ranks(children) < lengths[children]
-    children, entries = children[kept], entries[kept]
-    return make_menu(children, pool.parents[children, entries], pool.scores[children, entries])
+    margins, length, room = pool.margins[child], pool.lengths[child], _MENU_LENGTH
+    for parent in range(len(believed)):  # It must not crowd out the sets that lack it.
+        room += _MENU_LENGTH * believed[parent]
+    for entry in range(min(length, _SURE_SINGLES + 1)):
+        margins[entry] = 1.0
+    low, high, sure = _WORTH_KEEPING, 1.0, 0
+    for _ in range(16):
+        middle, above = (low + high) / 2, 0
+        for entry in range(length):
+            above += margins[entry] > middle
+        if above > room:
+            low = middle
+        else:
+            high, sure = middle, above
+    for entry in range(length):  # Of those that tie at the cut, the first fill the list.
+        tied = (low < margins[entry]) & (margins[entry] <= high) & (sure < room)
+        pool.listed[child, entry], sure = tied | (margins[entry] > high), sure + tied
 
 
 @subroutine
@@ -121,23 +150,15 @@ def _update_margins(pool: Pool, child: int, words: Ints, best: Floats, allowed_i
         allowed_in[entry], score = word, scores[entry]
         for trial in range(TRIALS):
             best[trial] = score if (word >> trial) & 1 and score > best[trial] else best[trial]
-    # With the trials from the least demanding up, a set's first allowed trial gives its margin.
-    rank = allowed_in[len(allowed_in) - TRIALS :]
-    for trial in range(TRIALS):
-        place = trial
-        while place and best[rank[place - 1]] > best[trial]:
-            rank[place] = rank[place - 1]
-            place -= 1
-        rank[place] = trial
+    # A set comes closest in the least demanding trial that allows it.
+    ceiling = largest(load(best, 0, TRIALS)) + 1.0
+    ease = ceiling - load(best, 0, TRIALS)
     for entry in range(pool.lengths[child]):
-        margins[entry] = -np.inf
-        for trial in rank:
-            if (allowed_in[entry] >> trial) & 1:
-                margins[entry] = scores[entry] - best[trial]
-                break
+        easiest = largest(masked(ease, allowed_in[entry]))
+        margins[entry] = scores[entry] - ceiling + easiest if allowed_in[entry] else -np.inf
 
 
-@subroutine
+@section
 def _want_new(pool: Pool, child: int, entry: int, wanted: Flags) -> None:
     """Leave out the extensions that an earlier extension of a neighbouring set has reached."""
     parents = pool.parents[child]
@@ -200,3 +221,4 @@ def _grow(
             if not grown:
                 break
             _update_margins(pool, child, words[child], best, allowed_in)
+        _list_best(pool, child, scorer.prior.believed[child])

@@ -96,19 +96,27 @@ def _add_drawn_families(graph: Ints, draws: Ints, scorer: Scorer) -> Ints:
     children, parents = np.tile(everyone, len(draws)), draws.reshape(-1, graph.shape[1])
     distinct, _ = distinct_families(children, parents)
     children, parents = children[distinct], parents[distinct]
-    scores, untried = score_families(scorer, children, parents).own, np.ones(len(children), bool)
-    while True:
-        held = count_arcs(graph[None])
-        kept = (held[parents, children[:, None]] * (parents >= 0)).sum(axis=1)
-        added = (parents >= 0).sum(axis=1) - kept
-        gains = scores - score_families(scorer, everyone, graph).own[children] - _DECISIVE * added
-        gains *= untried & (added > 1) & (kept == held.sum(axis=0)[children])
-        if gains[best := gains.argmax()] <= 0:
-            return graph
-        untried[best], child = False, int(children[best])
-        if child not in unpad_parents(graph).ancestors(parents[best][parents[best] >= 0].tolist()):
+    lengths, untried = (parents >= 0).sum(axis=1), np.ones(len(children), np.bool_)
+
+    def gains_of(some: Ints) -> Floats:
+        held, owners, sets = count_arcs(graph[None]), children[some], parents[some]
+        kept = (held[sets, owners[:, None]] * (sets >= 0)).sum(axis=1)
+        added, gains = lengths[some] - kept, np.zeros(len(some))
+        fits = (added > 1) & (kept == held.sum(axis=0)[owners])
+        gains[fits] = score_families(scorer, owners[fits], sets[fits]).own - _DECISIVE * added[fits]
+        gains[fits] -= score_families(scorer, everyone, graph).own[owners[fits]]
+        return gains
+
+    gains, dag = np.zeros(len(children)), unpad_parents(graph)
+    gains[lengths > 1] = gains_of(np.flatnonzero(lengths > 1))
+    while gains[best := gains.argmax()] > 0:
+        gains[best], untried[best], child = 0, False, int(children[best])
+        if child not in dag.ancestors(parents[best, : lengths[best]].tolist()):
             graph = graph.copy()
             graph[child] = parents[best]
+            rivals, dag = np.flatnonzero(untried & (children == child)), unpad_parents(graph)
+            gains[rivals] = gains_of(rivals)
+    return graph
 
 
 def undecided_arcs(graph: Ints, marks: Marks, prior: Prior) -> Flags:

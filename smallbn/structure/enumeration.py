@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smallbn.arrays import Floats, Ints
+from smallbn.arrays import Flags, Floats, Ints
 from smallbn.structure.scoring import Scorer, score_families
 from smallbn.structure.task import Clock
 
 MOST_ENUMERATED_VARIABLES = 56
-"""A set's bits and its child's number must fit one integer."""
+"""Past this, even the pairs are too many. A set's bits must also fit one integer."""
 
 
 class Useful(NamedTuple):
@@ -35,33 +35,37 @@ def parent_bits(parents: Ints) -> Ints:
 
 def useful_sets(scorer: Scorer, children: Ints, depth: int, clock: Clock) -> Useful:
     """Consider the required parents with up to `depth` others."""
-    everyone = np.arange(len(scorer.columns.sizes))
-    sets, added = scorer.prior.required[children], np.full(len(children), -1)
-    scores = score_families(scorer, children, sets).own
-    smaller: Ints = np.array([-1])  # The sets with one parent fewer, as sorted keys.
-    best_within, levels = np.array([-np.inf]), []
-    while len(sets):
+    everyone, required = np.arange(len(scorer.columns.sizes)), scorer.prior.required[children]
+    # The sets of one size are the same for every child. Axes: child, set.
+    scores = score_families(scorer, children, required).own[:, None]
+    best_within, rival = scores, np.full(scores.shape, -np.inf)
+    sets, keys, levels = np.zeros((1, 0), np.int16), np.zeros(1, np.int64), []
+
+    def families(held: Flags) -> tuple[Ints, Ints, Ints]:
+        owners, places = np.divmod(np.flatnonzero(held), held.shape[1])
+        parents = np.concatenate((required.take(owners, axis=0), sets.take(places, axis=0)), axis=1)
+        parents.view(np.uint16).sort(axis=1)  # As unsigned numbers, the gaps sort last.
+        return children[owners], parents[:, : required.shape[1]].copy(), places
+
+    while True:
         clock.check()
-        bits = parent_bits(sets)
-        keys = bits.sum(axis=1) + (children << MOST_ENUMERATED_VARIABLES)
-        subsets = keys[:, None] ^ bits
-        found = np.minimum(np.searchsorted(smaller, subsets), len(smaller) - 1)
-        rival = np.where(smaller[found] == subsets, best_within[found], -np.inf).max(axis=1)
-        levels.append(
-            [values[scores > rival] for values in (children, sets, scores, scores - rival)]
-        )
-        if len(levels) > depth:
-            break
-        ranked = np.argsort(keys)
-        smaller, best_within = keys[ranked], np.maximum(scores, rival)[ranked]
+        useful = scores > rival
+        levels.append([*families(useful)[:2], scores[useful], scores[useful] - rival[useful]])
+        allowed = scores > -np.inf
+        if len(levels) > depth or not allowed.any():
+            return join_useful(levels)
 
         # Adding parents in rising order reaches each set once.
-        extended = score_families(scorer, children, sets, everyone > added[:, None]).extended
-        bases, added = np.nonzero(extended > -np.inf)
-        children, sets, scores = children[bases], sets[bases], extended[bases, added]
-        sets[:, -1] = added
-        sets.view(np.uint16).sort(axis=1)  # As unsigned numbers, the gaps sort last.
-    return join_useful(levels)
+        later = everyone > sets.max(axis=1, initial=-1)[:, None]
+        owners, parents, places = families(allowed)
+        extended = np.full((*scores.shape, len(everyone)), -np.inf)
+        extended[allowed] = score_families(scorer, owners, parents, later[places]).extended
+        added, bases = later.T.nonzero()  # In this order, the keys rise.
+        scores = extended[:, bases, added]
+        sets = np.concatenate((sets[bases], added[:, None]), axis=1, dtype=np.int16)
+        smaller, keys = keys, keys[bases] + (1 << added)
+        rival = best_within[:, smaller.searchsorted(keys - parent_bits(sets.T))].max(axis=1)
+        best_within = np.maximum(scores, rival)
 
 
 def join_useful(parts: Sequence[Sequence[Any]]) -> Useful:

@@ -72,7 +72,8 @@ def find_graphs(
         runs = [max(runs, key=lambda run: float(run.curve[-1]))]
 
     graphs = np.concatenate([run.graphs for run in runs])
-    graphs = graphs[np.linspace(0, len(graphs) - 1, min(len(graphs), config.graphs)).astype(int)]
+    if len(graphs) > config.graphs:
+        graphs = graphs[np.linspace(0, len(graphs) - 1, config.graphs).astype(int)]
     completions = np.concatenate([run.completions for run in runs])
     compelled = compelled_arcs(graphs)
     marks = tally_marks(graphs, compelled)
@@ -88,7 +89,7 @@ def find_graphs(
     return Found(
         best,
         graphs,
-        np.mean([run.arcs for run in runs], axis=0),
+        sum([run.arcs for run in runs[1:]], runs[0].arcs) / len(runs),
         undecided_arcs(best, marks, ground.prior),
         completions,
         _bic(real, completions[-1], best, ground, config),

@@ -24,8 +24,14 @@ from smallbn.structure.enumeration import (
 )
 from smallbn.structure.imputation import Gaps, fill, find_gaps, first_values, redraw
 from smallbn.structure.menu import Menu
-from smallbn.structure.orders import choose_parents, respect_required, spanning_orders, walk
-from smallbn.structure.prior import Prior, free_parents, learn_density, make_prior
+from smallbn.structure.orders import (
+    choose_parents,
+    raise_keys,
+    required_arcs,
+    spanning_orders,
+    walk,
+)
+from smallbn.structure.prior import Prior, learn_density, make_prior
 from smallbn.structure.scores import EVEN_LANES, ROOT, make_score
 from smallbn.structure.scoring import Scorer, score_families
 from smallbn.structure.searches import SEARCHES_OVER_ORDERS
@@ -108,9 +114,11 @@ def _shortlist(
     # Many rows make the posterior narrow, and the pilots need longer to close in on it.
     rounds = _BATCHES if rows > 1000 else _BATCHES[:3]
     pool = candidates.start_pool(scorer, sum(rounds))
+    required = required_arcs(ground.prior.required)
 
-    def grow(positions: Floats, batches: int) -> Menu:
-        words = candidates.trial_words(respect_required(positions, ground.prior.required))
+    def grow(positions: Floats, batches: int) -> None:
+        raise_keys(positions, required)
+        words = candidates.trial_words(positions)
 
         def grow_part(children: Ints) -> None:
             for few in np.array_split(children, 1 + len(children) * count * rows // 10**8):
@@ -118,39 +126,38 @@ def _shortlist(
                 candidates.grow(scorer, pool, words, batches, few)
 
         in_parts(grow_part, count, workers)
-        return candidates.shortlist(pool, ground.prior)
 
     visited, positions = ground.leads, random.random((candidates.TRIALS, count))
     positions[: len(visited)] = np.argsort(visited, axis=1)
-    menu = grow(positions, rounds[0])
+    grow(positions, rounds[0])
     if depth := _enumeration_depth(count):
         # Growth would miss parents that only matter together, as in an exclusive or.
         parts = in_parts(partial(useful_sets, scorer, depth=depth, clock=clock), count, workers)
         candidates.add_sets(pool, join_useful(parts))
-        menu = grow(positions, 0)
+        grow(positions, 0)
     for batches in rounds[1:]:
+        menu = candidates.shortlist(pool)
         spanning = spanning_orders(menu, 2 * random.random((_SPANNING_TRIALS, count)))
         visited = _pilot(menu, np.concatenate((visited, spanning)), random, workers)
 
-        children, entries = candidates.held_entries(pool)
-        sets = pool.parents[children, entries]
         if config.score == "averaged" and rows:
             prior = learn_density(ground.prior, menu, visited[::2])
-            change = prior.by_size - ground.prior.by_size
-            pool.scores[children, entries] += change[free_parents(prior, children, sets)]
+            candidates.shift_scores(pool, prior.free, prior.by_size - ground.prior.by_size)
             ground, scorer = replace(ground, prior=prior), scorer._replace(prior=prior)
         if len(gaps.rows):
             graph = menu.parents[choose_parents(menu, visited[-1:], random)[0]]
             ground = replace(ground, values=redraw(codes, gaps, graph, smoother, random))
             scorer = make_scorer(codes, smoother.sizes, ground, config)
-            pool.scores[children, entries] = score_families(scorer, children, sets).own
+            held = candidates.held_entries(pool)
+            pool.scores[held] = score_families(scorer, held[0], pool.parents[held]).own
 
         # The trial orders run from the chains' own to nearly random ones.
         steady = np.argsort(np.concatenate((visited, spanning)), axis=1)
         shaking = np.geomspace(1, count, candidates.TRIALS - len(steady))[:, None]
         shaken = np.resize(steady, (len(shaking), count))
-        menu = grow(np.concatenate((steady, random.normal(shaken, shaking))), batches)
-    return replace(ground, leads=np.concatenate((ground.leads, visited)), menu=menu)
+        grow(np.concatenate((steady, random.normal(shaken, shaking))), batches)
+    leads = np.concatenate((ground.leads, visited))
+    return replace(ground, leads=leads, menu=candidates.shortlist(pool))
 
 
 def _pilot(menu: Menu, starts: Ints, random: np.random.Generator, workers: int | None) -> Ints:

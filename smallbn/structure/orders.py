@@ -43,23 +43,44 @@ class _Standing(NamedTuple):
     """Of each variable."""
 
 
+class Walker(NamedTuple):
+    """The room for some sweeps."""
+
+    standing: _Standing
+    near: Flags
+    places: Ints
+    work: Floats
+    luck: Floats
+    """Axes: sweep, variable."""
+    walk: Walk
+
+
+def make_walker(menu: Menu, sweeps: int, random: np.random.Generator | None = None) -> Walker:
+    count = len(menu.holds) - 1
+    return Walker(
+        _standing(menu),
+        np.empty((count, count), np.bool_),
+        np.empty(count + 1, np.int64),
+        np.empty((2, count + 1)),
+        _luck((sweeps, count), random),
+        Walk(np.empty((sweeps, count), np.int64), np.empty(sweeps)),
+    )
+
+
 def walk(menu: Menu, order: Ints, sweeps: int, random: np.random.Generator | None = None) -> Walk:
     """Move every variable to a drawn place, `sweeps` times.
 
     Without `random`, each goes to its best place, and the walk ends early when nothing moves.
     """
-    count = len(order)
-    result = Walk(np.empty((sweeps, count), np.int64), np.empty(sweeps))
-    near, places = np.empty((count, count), np.bool_), np.empty(count + 1, np.int64)
-    luck, work = _luck((sweeps, count), random), np.empty((2, count + 1))
-    made = _sweep(menu, _standing(menu), near, order.copy(), luck, places, work, result)
-    return Walk(result.orders[:made], result.values[:made])
+    walker = make_walker(menu, sweeps, random)
+    made = sweep(menu, walker, order.copy())
+    return Walk(walker.walk.orders[:made], walker.walk.values[:made])
 
 
 def choose_parents(menu: Menu, orders: Ints, random: np.random.Generator | None = None) -> Ints:
     """Each variable's candidate under each order: a drawn one, or without `random` the best."""
     chosen, allowed = np.empty(orders.shape, np.int64), np.empty(len(menu.weights), np.int64)
-    _choose(menu, orders, _luck(orders.shape, random), allowed, chosen)
+    choose_into(menu, orders, _luck(orders.shape, random), allowed, chosen)
     return chosen
 
 
@@ -74,16 +95,21 @@ def spanning_orders(menu: Menu, luck: Floats) -> Ints:
     return orders
 
 
-def respect_required(keys: Floats, required: Ints) -> Floats:
-    """Raise random keys so that each variable sorts after its required parents."""
+def required_arcs(required: Ints) -> Ints:
+    """A row of parent and child for each required arc, with those into a parent before it."""
     if required.max() < 0:
-        return keys
-    keys, dag = keys.copy(), unpad_parents(required)
-    for child in dag.order():
-        if dag.parents[child]:
-            latest = keys[..., dag.parents[child]].max(axis=-1)
-            keys[..., child] = np.maximum(keys[..., child], np.nextafter(latest, np.inf))
-    return keys
+        return np.zeros((0, 2), np.int64)
+    dag = unpad_parents(required)
+    return np.array([(parent, child) for child in dag.order() for parent in dag.parents[child]])
+
+
+@lean_kernel
+def raise_keys(keys: Floats, arcs: Ints) -> None:
+    """Raise rows of random keys, so that each variable sorts after its required parents."""
+    for row in range(len(keys)):
+        for arc in range(len(arcs)):
+            parent, child = keys[row, arcs[arc, 0]], keys[row, arcs[arc, 1]]
+            keys[row, arcs[arc, 1]] = max(child, parent + 1e-12 * (1.0 + abs(parent)))
 
 
 def _luck(shape: tuple[int, ...], random: np.random.Generator | None) -> Floats:
@@ -221,17 +247,13 @@ def _move(
 
 
 @lean_kernel
-def _sweep(
-    menu: Menu,
-    standing: _Standing,
-    near: Flags,
-    order: Ints,
-    luck: Floats,
-    places: Ints,
-    work: Floats,
-    out: Walk,
-) -> int:
+def sweep(menu: Menu, walker: Walker, order: Ints) -> int:
+    """Fill `walker.walk`, leave `order` where it ends, and return how many sweeps were made."""
+    standing, near, places, work, luck, out = walker
     count, values, total = len(order), standing.values, 0.0
+    for block in range(len(standing.late)):
+        for digit in range(_DIGITS):
+            standing.late[block, digit] = 0
     for child in range(count):
         for parent in range(count):
             held = 0
@@ -284,7 +306,8 @@ def _span(menu: Menu, standing: _Standing, luck: Floats, plain: Floats, orders: 
 
 
 @lean_kernel
-def _choose(menu: Menu, orders: Ints, luck: Floats, allowed: Ints, chosen: Ints) -> None:
+def choose_into(menu: Menu, orders: Ints, luck: Floats, allowed: Ints, chosen: Ints) -> None:
+    """The kernel of `choose_parents`."""
     holds = menu.holds
     for draw in range(len(orders)):
         for block in range(len(allowed)):

@@ -43,41 +43,42 @@ def make_prior(rules: ArcRules, table: Table, config: Config) -> Prior:
     sizes, count = table.sizes, len(table.variables)
     most_searched = min(max(64 * len(table), 2**12), 2**15)
     most_parents = min(config.max_parents, count - 1)
-    width = max(most_parents, int(rules.required.sum(axis=0).max()), 1)
-    dag = Dag.from_matrix(rules.required)
-    required = pad_parents(dag, width)
-    cells = np.diff(index_families(sizes, np.arange(count), required).starts)
-
     # A constant explains nothing, so only a belief can link it.
-    believed = ~np.isnan(rules.believed)
-    informative = np.outer(sizes > 1, sizes > 1) | believed
-    optional = informative & ~(rules.forbidden | rules.required)
-    for child in np.flatnonzero(required[:, 0] >= 0).tolist():
-        optional[child, list(dag.ancestors([child]))] = False
+    believed, varies = ~np.isnan(rules.believed.T, order="C"), sizes > 1
+    optional = (varies & varies[:, None] | believed) & ~np.logical_or(
+        rules.forbidden.T, rules.required.T, order="C"
+    )
+    width, most_cells = max(most_parents, 1), most_searched
+    required: Ints = np.full((count, width), -1, np.int16)
+    if rules.required.any():
+        dag = Dag.from_matrix(rules.required)
+        width = max(width, *map(len, dag.parents))
+        required = pad_parents(dag, width)
+        cells = np.diff(index_families(sizes, np.arange(count), required).starts)
+        most_cells = max(most_cells, int(cells.max()))
+        for child in np.flatnonzero(required[:, 0] >= 0).tolist():
+            optional[list(dag.ancestors([child])), child] = False
     bonus = np.zeros((count, count))
-    bonus[believed] = np.log(rules.believed[believed] / (1 - rules.believed[believed]))
+    if believed.any():
+        chances = rules.believed.T[believed]
+        bonus[believed] = np.log(chances / (1 - chances))
     by_size = _even_sizes(count, width) if config.score == "averaged" else np.zeros(width + 1)
     return Prior(
         required,
-        np.ascontiguousarray(optional.T),
-        np.ascontiguousarray((optional & believed).T),
-        np.ascontiguousarray((optional & ~believed).T),
-        np.ascontiguousarray(bonus.T),
+        optional,
+        optional & believed,
+        optional & ~believed,
+        bonus,
         by_size,
         most_parents,
         most_searched,
-        max(most_searched, int(cells.max())),
+        most_cells,
     )
 
 
 def _even_sizes(count: int, width: int) -> Floats:
     """1 / C(n - 1, k): every number of parents weighs the same in all."""
     return -np.log([max(math.comb(count - 1, size), 1.0) * 1.0 for size in range(width + 1)])
-
-
-def free_parents(prior: Prior, children: Ints, parents: Ints) -> Ints:
-    """How many of each padded set's parents are free."""
-    return np.asarray((prior.free[children[..., None], parents] & (parents >= 0)).sum(axis=-1))
 
 
 def learn_density(prior: Prior, menu: Menu, orders: Ints) -> Prior:
@@ -93,9 +94,10 @@ def learn_density(prior: Prior, menu: Menu, orders: Ints) -> Prior:
     sets = np.array([[math.comb(m, k) for k in range(width + 1)] for m in range(len(share))], float)
 
     # The evidence for each size, for each variable under each order.
-    size = free_parents(prior, menu.children, menu.parents)
-    lasts = np.append(position, np.full((len(orders), 1), -1), axis=1)[:, menu.parents.T].max(
-        axis=1
+    slots = menu.parents.T.astype(np.int64, order="C")
+    size = (prior.free[menu.children, slots] & (slots >= 0)).sum(axis=0)
+    lasts = (
+        np.append(position, np.full((len(orders), 1), -1), axis=1).take(slots, axis=1).max(axis=1)
     )
     logs = np.where(lasts < position[:, menu.children], menu.scores - prior.by_size[size], -np.inf)
     logs -= np.maximum.reduceat(logs, menu.starts[:-1], axis=1)[:, menu.children]

@@ -4,12 +4,15 @@ The best birds are roosters, which roam. Hens follow their rooster and steal fro
 and the worst birds are chicks, which follow their mother. Equation numbers are Chen's.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
+from smallbn.compiled import lean_kernel
+from smallbn.sorting import sort_places
 from smallbn.swarm.core import Moves, Swarm
 
 GUIDANCE = (2.0, 1.8, 1.6)
@@ -17,6 +20,7 @@ GUIDANCE = (2.0, 1.8, 1.6)
 
 _REGROUP_EVERY = 10
 _LEVY_BETA, _LEVY_SIGMA = 1.5, 0.6966
+_TINY = float(np.finfo(float).tiny)
 
 
 class Flock(NamedTuple):
@@ -28,74 +32,76 @@ class Flock(NamedTuple):
     mothers: Ints
     """Each chick's mother, as a position in `hens`."""
     following: Floats
-    """How closely each chick follows, as a column."""
+    """How closely each chick follows."""
+    ranking: Ints
+    """All the birds, from the best down when they last moved."""
 
 
-def flocks(swarm: Swarm) -> Iterator[tuple[float, Flock]]:
-    """For each step, the share of the run that is over and the pecking order."""
+class Luck(NamedTuple):
+    """What ICSO draws for some steps. The first axis is the step."""
+
+    inertias: Floats
+    pulls: Floats
+    """Towards the best bird. Further axes: bird, dimension."""
+    flights: Floats
+    """Further axes: rooster, dimension."""
+    victims: Floats
+    """For each hen, how far down the ranking she steals."""
+    strides: Floats
+    """Further axes: towards the mate or the victim, hen, dimension."""
+
+
+def form_flock(swarm: Swarm) -> Flock:
     random, birds = swarm.random, len(swarm.costs)
     top, bottom = max(round(0.15 * birds), 2), birds - max(round(0.15 * birds), 1)
-    for step in range(swarm.steps):
-        if step % _REGROUP_EVERY == 0:
-            roosters, hens, chicks = np.split(np.argsort(swarm.costs, kind="stable"), [top, bottom])
-            mothers = random.permutation(len(hens))[: max(len(hens) // 2, 1)]
-            flock = Flock(
-                roosters,
-                hens,
-                chicks,
-                random.choice(roosters, len(hens)),
-                random.choice(mothers, len(chicks)),
-                random.uniform(0.5, 0.9, (len(chicks), 1)),
-            )
-        yield step / swarm.steps, flock
+    ranking = swarm.costs.argsort(kind="stable")
+    roosters, hens, chicks = ranking[:top], ranking[top:bottom], ranking[bottom:]
+    mothers = random.permutation(len(hens))[: max(len(hens) // 2, 1)]
+    return Flock(
+        roosters,
+        hens,
+        chicks,
+        roosters[random.integers(top, size=len(hens))],
+        mothers[random.integers(len(mothers), size=len(chicks))],
+        random.uniform(0.5, 0.9, len(chicks)),
+        ranking.copy(),
+    )
 
 
-def rooster_steps(swarm: Swarm, flock: Flock) -> Floats:
-    """Equations 3 and 4: a rooster that is worse than a random rival roams less."""
-    count = len(flock.roosters)
-    own = swarm.costs[flock.roosters]
-    rival = own[(np.arange(count) + swarm.random.integers(1, count, count)) % count]
-    variance = np.exp(_relative(np.minimum(rival - own, 0), own))
-    points = swarm.points[flock.roosters]
-    return np.asarray(points * swarm.random.normal(0, np.sqrt(variance)[:, None], points.shape))
-
-
-def hen_steps(swarm: Swarm, flock: Flock) -> Floats:
-    """Equations 5 to 7. A hen steals from a bird that ranks no worse, so no weight overflows."""
-    points, costs, random = swarm.points, swarm.costs, swarm.random
-    ranking = np.argsort(costs, kind="stable")
-    own = costs[flock.hens]
-    no_worse = np.searchsorted(costs[ranking], own, side="right")
-    others = ranking[(random.random(len(own)) * no_worse).astype(np.int64)]
-    to_mate = np.exp(np.minimum(_relative(own - costs[flock.mates], own), 10))
-    to_other = np.exp(costs[others] - own)
-    here = points[flock.hens]
-    luck = random.random((2, *here.shape))
-    steps = to_mate[:, None] * luck[0] * (points[flock.mates] - here)
-    return np.asarray(steps + to_other[:, None] * luck[1] * (points[others] - here))
-
-
-def chick_steps(swarm: Swarm, flock: Flock) -> Floats:
-    """Equation 8."""
-    return flock.following * (swarm.points[flock.hens[flock.mothers]] - swarm.points[flock.chicks])
-
-
-def _relative(difference: Floats, cost: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.asarray(difference / (np.abs(cost) + np.finfo(float).tiny))
+def flocks(swarm: Swarm, at_once: int = 1) -> Iterator[tuple[range, Flock]]:
+    """Up to `at_once` consecutive steps, and their pecking order."""
+    for first in range(0, swarm.steps, _REGROUP_EVERY):
+        flock, stop = form_flock(swarm), min(first + _REGROUP_EVERY, swarm.steps)
+        for step in range(first, stop, at_once):
+            yield range(step, min(step + at_once, stop)), flock
 
 
 def cso_points(swarm: Swarm, flock: Flock) -> Floats:
-    points = swarm.points.copy()
-    points[flock.roosters] += rooster_steps(swarm, flock)
-    points[flock.hens] += hen_steps(swarm, flock)
-    points[flock.chicks] += chick_steps(swarm, flock)
+    """Equations 3 to 8. A rooster that is worse than a random rival roams less."""
+    random, points, count = swarm.random, swarm.points.copy(), len(flock.roosters)
+    own = swarm.costs[flock.roosters]
+    rival = own[(np.arange(count) + random.integers(1, count, count)) % count]
+    with np.errstate(over="ignore"):
+        variance = np.exp(np.minimum(rival - own, 0) / (np.abs(own) + _TINY))
+    roosters = points[flock.roosters]
+    points[flock.roosters] += roosters * random.normal(0, variance[:, None] ** 0.5, roosters.shape)
+    hens = len(flock.hens)
+    victims, strides = random.random(hens), random.random((2, hens, points.shape[1]))
+    _follow(swarm.points, swarm.costs, flock, victims, strides, points)
     return points
 
 
 def cso(swarm: Swarm) -> Moves:
     for _, flock in flocks(swarm):
         yield from swarm.offer(cso_points(swarm, flock))
+
+
+def icso(swarm: Swarm, guidance: tuple[float, float, float] = GUIDANCE) -> Moves:
+    points = np.empty(swarm.points.shape)
+    for steps, flock in flocks(swarm):
+        luck = draw_luck(swarm, flock, steps, guidance)
+        icso_points(swarm.points, swarm.costs, flock, luck, 0, points)
+        yield from swarm.offer(points)
 
 
 def inertia(progress: float) -> float:
@@ -105,21 +111,67 @@ def inertia(progress: float) -> float:
 
 def levy_steps(shape: tuple[int, ...], random: np.random.Generator) -> Floats:
     """Equations 11 to 14: Mantegna's method."""
-    return random.normal(0, _LEVY_SIGMA, shape) / np.abs(random.normal(size=shape)) ** (
-        1 / _LEVY_BETA
+    reach = random.normal(0, _LEVY_SIGMA, shape)
+    return reach / np.abs(random.normal(size=shape)) ** (1 / _LEVY_BETA)
+
+
+def draw_luck(
+    swarm: Swarm, flock: Flock, steps: range, guidance: tuple[float, float, float] = GUIDANCE
+) -> Luck:
+    random, count, (birds, width) = swarm.random, len(steps), swarm.points.shape
+    pull = np.empty((birds, 1))
+    pull[flock.roosters], pull[flock.hens], pull[flock.chicks] = guidance
+    return Luck(
+        random.normal(1, 0.1, count) * [inertia(step / swarm.steps) for step in steps],
+        pull * random.random((count, birds, width)),
+        levy_steps((count, len(flock.roosters), width), random),
+        random.random((count, len(flock.hens))),
+        random.random((count, 2, len(flock.hens), width)),
     )
 
 
-def icso(swarm: Swarm, guidance: tuple[float, float, float] = GUIDANCE) -> Moves:
+@lean_kernel
+def icso_points(
+    here: Floats, costs: Floats, flock: Flock, luck: Luck, step: int, points: Floats
+) -> None:
     """Equations 17 to 19: Lévy flights, decaying inertia and the best bird's guidance."""
-    here, random = swarm.points, swarm.random
-    pull = np.empty((len(here), 1))
-    for progress, flock in flocks(swarm):
-        pull[flock.roosters], pull[flock.hens], pull[flock.chicks] = guidance
-        points = inertia(progress) * random.normal(1, 0.1) * here
-        points += pull * random.random(here.shape) * (here[swarm.costs.argmin()] - here)
-        roosters = here[flock.roosters]
-        points[flock.roosters] += roosters * levy_steps(roosters.shape, random)
-        points[flock.hens] += hen_steps(swarm, flock)
-        points[flock.chicks] += chick_steps(swarm, flock)
-        yield from swarm.offer(points)
+    leader, width = 0, here.shape[1]
+    for bird in range(len(here)):
+        leader = bird if costs[bird] < costs[leader] else leader
+    for bird in range(len(here)):
+        for at in range(width):
+            guided = luck.pulls[step, bird, at] * (here[leader, at] - here[bird, at])
+            points[bird, at] = luck.inertias[step] * here[bird, at] + guided
+    for rooster in range(len(flock.roosters)):
+        bird = flock.roosters[rooster]
+        for at in range(width):
+            points[bird, at] += here[bird, at] * luck.flights[step, rooster, at]
+    _follow(here, costs, flock, luck.victims[step], luck.strides[step], points)
+
+
+@lean_kernel
+def _follow(
+    here: Floats, costs: Floats, flock: Flock, victims: Floats, strides: Floats, points: Floats
+) -> None:
+    """Add equations 5 to 8. A hen steals from a bird that is no worse, so no weight overflows."""
+    ranking = flock.ranking
+    sort_places(costs, ranking)
+    for hen in range(len(flock.hens)):
+        bird, mate, no_worse, stop = flock.hens[hen], flock.mates[hen], 0, len(ranking)
+        while no_worse < stop:
+            middle = (no_worse + stop) // 2
+            if costs[ranking[middle]] <= costs[bird]:
+                no_worse = middle + 1
+            else:
+                stop = middle
+        victim = ranking[int(victims[hen] * no_worse)]
+        to_mate = math.exp(min((costs[bird] - costs[mate]) / (abs(costs[bird]) + _TINY), 10.0))
+        to_victim = math.exp(costs[victim] - costs[bird])
+        for at in range(here.shape[1]):
+            stride = to_mate * strides[0, hen, at] * (here[mate, at] - here[bird, at])
+            stride += to_victim * strides[1, hen, at] * (here[victim, at] - here[bird, at])
+            points[bird, at] += stride
+    for chick in range(len(flock.chicks)):
+        bird, mother = flock.chicks[chick], flock.hens[flock.mothers[chick]]
+        for at in range(here.shape[1]):
+            points[bird, at] += flock.following[chick] * (here[mother, at] - here[bird, at])

@@ -53,12 +53,12 @@ def de(swarm: Swarm) -> Moves:
 def adlcso(swarm: Swarm) -> Moves:
     """After Gu, Lu, Xiang and Shen (2020): opposite points, and hens that react to crowding."""
     here = swarm.points
-    for progress, flock in flocks(swarm):
+    for (step,), flock in flocks(swarm):
         points = cso_points(swarm, flock)
         steps = points - here
         spread = swarm.costs.max() - swarm.costs.min()
         similarity = 1 - (swarm.costs.mean() - swarm.costs.min()) / spread if spread else 1.0
-        points[flock.roosters] -= progress**2 * steps[flock.roosters]
+        points[flock.roosters] -= (step / swarm.steps) ** 2 * steps[flock.roosters]
         points[flock.hens] += (similarity - 0.5) * steps[flock.hens]
         yield from swarm.offer(points)
         opposite = here.min(axis=0) + here.max(axis=0) - here[flock.roosters]
@@ -69,7 +69,7 @@ def sa_icso(swarm: Swarm) -> Moves:
     """After Li, Wang and Jiang (2017): freer chicks, and annealing when the flock stalls."""
     here, random = swarm.points, swarm.random
     record, stalled = np.inf, 0
-    for progress, flock in flocks(swarm):
+    for (step,), flock in flocks(swarm):
         points, chicks = cso_points(swarm, flock), here[flock.chicks]
         points[flock.chicks] += (random.uniform(0.4, 0.9, (len(chicks), 1)) - 1) * chicks
         points[flock.chicks] += 0.4 * (here[flock.mates[flock.mothers]] - chicks)
@@ -78,7 +78,7 @@ def sa_icso(swarm: Swarm) -> Moves:
         record = swarm.costs.min()
         if stalled == _STALL:
             stalled = 0
-            yield from _anneal(swarm, 0.1 * (1 - progress) * (swarm.high - swarm.low))
+            yield from _anneal(swarm, 0.1 * (1 - step / swarm.steps) * (swarm.high - swarm.low))
 
 
 def _anneal(swarm: Swarm, reach: float) -> Moves:
