@@ -35,8 +35,14 @@ def threads(count: int | None = None) -> Map:
     return run
 
 
-def in_parts(function: Callable[[Ints], R], length: int, count: int | None) -> list[R]:
-    """Call `function` on `count` consecutive runs of `range(length)`, each in its own thread."""
-    parts = min(count or usable_cores(), length)
+def in_parts(
+    function: Callable[[Ints], R], length: int, count: int | None, each: int = 1
+) -> list[R]:
+    """Call `function` on consecutive runs of `range(length)`: `each` of them for `count` threads.
+
+    With several runs each, a thread that finishes early takes over from the others.
+    """
+    workers = count or usable_cores()
+    parts = min(workers * each if workers > 1 else 1, length)
     runs = [(np.arange(length * at // parts, length * (at + 1) // parts),) for at in range(parts)]
-    return threads(parts)(function, runs)
+    return threads(workers)(function, runs)

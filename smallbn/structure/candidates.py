@@ -68,9 +68,9 @@ def grow(scorer: Scorer, pool: Pool, words: Ints, batches: int, children: Ints) 
     _grow(scorer, make_scratch(scorer), pool, words, batches, children, floats, wanted, allowed_in)
 
 
-def add_sets(pool: Pool, useful: Useful) -> None:
-    """Give each variable the useful sets that gain most, unless it has them."""
-    held = held_entries(pool)
+def add_sets(pool: Pool, owners: Ints, useful: Useful) -> None:
+    """Give each of `owners` its useful sets that gain most, unless it has them."""
+    held = held_entries(pool, owners)
     children = np.concatenate((held[0], useful.children))
     new, _ = distinct_families(children, np.concatenate((pool.parents[held], useful.parents)))
     new = new[new >= len(held[0])] - len(held[0])
@@ -88,9 +88,10 @@ def _ranks(children: Ints) -> Ints:
     return np.arange(len(children)) - np.searchsorted(children, children)
 
 
-def held_entries(pool: Pool) -> tuple[Ints, Ints]:
-    children = np.arange(len(pool.lengths)).repeat(pool.lengths)
-    return children, np.arange(len(children)) - (pool.lengths.cumsum() - pool.lengths)[children]
+def held_entries(pool: Pool, owners: Ints) -> tuple[Ints, Ints]:
+    lengths = pool.lengths[owners]
+    children = owners.repeat(lengths)
+    return children, np.arange(len(children)) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
 def shortlist(pool: Pool) -> Menu:

@@ -1,7 +1,6 @@
 """What all seeds share: a first completion, the priors, and the shortlisted parent sets."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from smallbn.structure.climbing import hill_climbing
 from smallbn.structure.enumeration import (
     MOST_ENUMERATED_VARIABLES,
     count_sets,
-    join_useful,
     useful_sets,
 )
 from smallbn.structure.imputation import Gaps, fill, find_gaps, first_values, redraw
@@ -116,7 +114,7 @@ def _shortlist(
     pool = candidates.start_pool(scorer, sum(rounds))
     required = required_arcs(ground.prior.required)
 
-    def grow(positions: Floats, batches: int) -> None:
+    def grow(positions: Floats, batches: int, depth: int = 0) -> None:
         raise_keys(positions, required)
         words = candidates.trial_words(positions)
 
@@ -124,17 +122,15 @@ def _shortlist(
             for few in np.array_split(children, 1 + len(children) * count * rows // 10**8):
                 clock.check()
                 candidates.grow(scorer, pool, words, batches, few)
+            if depth:  # Growth would miss parents that only matter together, as in an exclusive or.
+                candidates.add_sets(pool, children, useful_sets(scorer, children, depth, clock))
+                candidates.grow(scorer, pool, words, 0, children)
 
-        in_parts(grow_part, count, workers)
+        in_parts(grow_part, count, workers, each=1 if depth else 5)
 
     visited, positions = ground.leads, random.random((candidates.TRIALS, count))
     positions[: len(visited)] = np.argsort(visited, axis=1)
-    grow(positions, rounds[0])
-    if depth := _enumeration_depth(count):
-        # Growth would miss parents that only matter together, as in an exclusive or.
-        parts = in_parts(partial(useful_sets, scorer, depth=depth, clock=clock), count, workers)
-        candidates.add_sets(pool, join_useful(parts))
-        grow(positions, 0)
+    grow(positions, rounds[0], _enumeration_depth(count))
     for batches in rounds[1:]:
         menu = candidates.shortlist(pool)
         spanning = spanning_orders(menu, 2 * random.random((_SPANNING_TRIALS, count)))
@@ -148,7 +144,7 @@ def _shortlist(
             graph = menu.parents[choose_parents(menu, visited[-1:], random)[0]]
             ground = replace(ground, values=redraw(codes, gaps, graph, smoother, random))
             scorer = make_scorer(codes, smoother.sizes, ground, config)
-            held = candidates.held_entries(pool)
+            held = candidates.held_entries(pool, np.arange(count))
             pool.scores[held] = score_families(scorer, held[0], pool.parents[held]).own
 
         # The trial orders run from the chains' own to nearly random ones.
