@@ -4,6 +4,7 @@ Numba's disk cache notices edits to a kernel's own file only. After editing a ke
 file's kernel calls, delete the `__pycache__` folders.
 """
 
+import gc
 import logging
 from collections.abc import Callable
 from functools import partial
@@ -53,8 +54,25 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CollectorPause(event.Listener):  # type: ignore[misc]
+    """Python's garbage collector would take a sixth of the compiling time."""
+
+    paused_for: object = None
+
+    def on_start(self, compilation: Any) -> None:
+        if gc.isenabled() and hasattr(compilation.data["dispatcher"], "is_smallbn_kernel"):
+            self.paused_for = compilation.data
+            gc.disable()
+
+    def on_end(self, compilation: Any) -> None:
+        if compilation.data is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
 _notice = _Notice()
 event.register("numba:compile", _notice)
+event.register("numba:compile", _CollectorPause())
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]

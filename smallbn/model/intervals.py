@@ -6,8 +6,6 @@ would only add noise to the weights. A draw's weight is how much better than the
 explains the evidence.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from smallbn.arrays import Codes, Flags, Floats, Ints
@@ -52,7 +50,7 @@ def credible_interval(
     lower, upper = np.quantile(
         answers, tails, axis=0, weights=weights[weights > 0], method="inverted_cdf"
     )
-    if any(families[f].draws is not None for f in np.setdiff1d(members, mixture.unit)):
+    if families.draws and np.isin(members, list(families.draws)).any():
         return lower, upper  # A constraint may rule 0 and 1 out.
     # Equal tails never reach 0 or 1, though a state that no row has may well be impossible.
     near = _NEAR_END * (upper - lower)
@@ -70,11 +68,8 @@ def _redraw(
     uses = np.flatnonzero(members != mixture.unit)
     uses = uses[np.argsort(members.flat[uses], kind="stable")]
     sources = np.append(members.flat[uses], mixture.unit)
-    distinct, counts = np.unique(sources[:-1], return_counts=True)
-    tables = [
-        replace(families[f], strength=families[f].strength * worth).sample(count, random).ravel()
-        for f, count in zip(distinct, counts, strict=True)
-    ]
+    counts = np.bincount(sources[:-1])
+    tables = [families[f].sample(counts[f], random, worth).ravel() for f in np.flatnonzero(counts)]
     with np.errstate(divide="ignore"):
         logs = np.log(np.concatenate([*tables, [1.0]]))
 

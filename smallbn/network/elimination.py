@@ -11,17 +11,45 @@ All values are logarithms, so no product underflows however many tables it spans
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from smallbn.arrays import Codes, Flags, Floats, Ints
-from smallbn.compiled import kernel, subroutine
+from smallbn.compiled import lean_kernel, subroutine, wide
 
 MOST_CELLS = 2**27
 """The intermediate tables of one group may hold this many numbers, which is 1 GiB."""
+_TERMS = 128  # The start of `messages` holds one term for each state of the variable at hand.
 
 
-@kernel
+class Room(NamedTuple):
+    """What `eliminate` works in."""
+
+    known_keys: Ints
+    """Which group's result each row of `known` is."""
+    known: Floats
+    by_family: Ints
+    by_variable: Ints
+    shapes: Ints
+    """One group's strides, links and plan."""
+    messages: Floats
+
+
+def make_room(count: int, families: int, members: int, cells: int, needs: int) -> Room:
+    """For groups whose tables `needs` this many numbers, and whose result has these `cells`."""
+    slots = 1 << (4 * (members - 1)).bit_length()
+    return Room(
+        np.zeros(slots, np.int64),
+        np.zeros((slots, cells)),
+        np.empty((2, families), np.int64),
+        np.zeros((8, count), np.int64),
+        np.empty(3 * (count + 1) * (count + 7), np.int64),
+        np.empty(_TERMS + needs + cells),
+    )
+
+
+@lean_kernel
 def eliminate(
     sizes: Ints,
     scopes: Ints,
@@ -33,6 +61,7 @@ def eliminate(
     codes: Codes,
     targets: Ints,
     maximise: bool,
+    room: Room,
     joint: Floats,
     relevant: Flags,
 ) -> float:
@@ -40,16 +69,10 @@ def eliminate(
 
     The targets must be missing in `codes`. `relevant[member, variable]` is set for the tables in
     the targets' group. To `maximise` instead of summing, pass one member: the most probable states
-    are written into `codes`. Returns 0, or the cells that a group too large to start needs.
+    are written into `codes`. Returns 0 or, if `room` is too small for a group, what it needs.
     """
-    count, cells = len(sizes), joint.shape[2]
-    slots = 1
-    while slots < 4 * (len(members) - 1):
-        slots *= 2
-    known_keys, known = np.zeros((1, slots), np.int64)[0], np.zeros((slots, cells), np.float64)
-    by_family = np.zeros((2, len(keys)), np.int64)
-    offsets, blanks = by_family[0], by_family[1]
-    by_variable = np.zeros((8, count), np.int64)
+    known_keys, known, by_family, by_variable, shapes, messages = room
+    count, (slots, cells), offsets, blanks = len(sizes), known.shape, by_family[0], by_family[1]
     needed, roots, sums, wanted = by_variable[0], by_variable[1], by_variable[2], by_variable[3]
     group, hidden, places, states = by_variable[4], by_variable[5], by_variable[6], by_variable[7]
     for target in targets:
@@ -128,10 +151,10 @@ def eliminate(
                         for target in targets:
                             hidden[width], places[target] = target, width
                             width += 1
-                    # Without the cast, Numba compiles `_solve` again for the literal 0.
                     refused = _solve(
                         sizes, scopes, scope_starts, logs, offsets, states, group[:tables],
-                        hidden[:width], np.intp(free), places, maximise, codes, row, known[slot],
+                        hidden[:width], wide(free), places, maximise, codes[row], shapes, messages,
+                        known[slot],
                     )  # fmt: skip
                     if refused:
                         return refused
@@ -145,7 +168,7 @@ def eliminate(
     return 0.0
 
 
-@kernel
+@subroutine
 def _solve(
     sizes: Ints,
     scopes: Ints,
@@ -155,11 +178,12 @@ def _solve(
     states: Ints,
     group: Ints,
     hidden: Ints,
-    free: np.intp,
+    free: int,
     places: Ints,
     maximise: bool,
-    codes: Codes,
-    row: int,
+    row: Codes,
+    shapes: Ints,
+    messages: Floats,
     result: Floats,
 ) -> float:
     """Eliminate the first `free` of the `hidden` variables; `result` is a table over the others.
@@ -168,9 +192,12 @@ def _solve(
     message for each step. A last step multiplies what is left, over a variable with one state.
     """
     width, tables = len(hidden), len(group)
-    strides = np.zeros((tables + free + 1, width + 1), np.int64)
-    links = np.zeros((width + 1, width + 1), np.int64)
-    scratch = np.zeros((9, tables + width + 1), np.int64)
+    line, lines = tables + width + 1, tables + free + width + 2
+    for at in range(lines * (width + 1) + 9 * line):
+        shapes[at] = 0
+    square = shapes[: lines * (width + 1)].reshape(lines, width + 1)
+    links, strides = square[: width + 1], square[width + 1 :]
+    scratch = shapes[square.size : square.size + 9 * line].reshape(9, line)
     size, order, axes, digits = scratch[0], scratch[1], scratch[2], scratch[3]
     bases, used_by, bucket, cursors = scratch[4], scratch[5], scratch[6], scratch[7]
     for x in range(width):
@@ -188,15 +215,13 @@ def _solve(
                 rank += 1
             stride *= sizes[v]
     needs = _plan(links, size, free, order, axes, scratch[8])
-    if needs > MOST_CELLS:
+    if needs > len(messages) - _TERMS - len(result):
         return needs
     size[width], order[free] = 1, width
     for x in range(free, width):
         links[width, x] = 1
 
-    # The start of `messages` holds one term for each state of the variable being eliminated.
-    end = 128
-    messages = np.zeros((1, end + int(needs) + len(result)), np.float64)[0]
+    end = _TERMS
     for step in range(free + 1):
         x, message = order[step], tables + step
         factors = rank = 0
@@ -253,12 +278,12 @@ def _solve(
                     term += logs[at] if factor < tables else messages[at]
             if term > top:
                 top, choice = term, state
-        codes[row, hidden[x]] = digits[x] = choice
+        row[hidden[x]] = digits[x] = choice
     return 0.0
 
 
 @subroutine
-def _plan(links: Ints, size: Ints, free: np.intp, order: Ints, near: Ints, costs: Ints) -> float:
+def _plan(links: Ints, size: Ints, free: int, order: Ints, near: Ints, costs: Ints) -> float:
     """Order the first `free` variables by min-fill, and return the cells of all their messages.
 
     Afterwards `links[x]` marks the variables of the message that eliminating `x` leaves.

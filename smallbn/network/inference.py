@@ -8,10 +8,11 @@ import numpy as np
 from smallbn.arrays import MISSING, Codes, Flags, Floats, Ints
 from smallbn.compiled import lean_kernel
 from smallbn.errors import InputError
-from smallbn.network.elimination import MOST_CELLS, eliminate
+from smallbn.network.elimination import MOST_CELLS, eliminate, make_room
 from smallbn.network.mixture import Mixture
 
 _BATCH_CELLS = 2**18
+_FIRST_ROOM = 2**13
 
 
 class TooLargeError(InputError):
@@ -28,15 +29,19 @@ def member_joints(
     """
     cells = prod([int(mixture.sizes[target]) for target in targets])
     _check_room(cells)
-    joint = np.zeros((len(codes), len(mixture.members), cells))
-    relevant = np.zeros(mixture.members.shape, np.bool_)
-    refused = eliminate(
-        mixture.sizes, mixture.scopes, mixture.scope_starts, mixture.logs, mixture.log_starts,
-        mixture.keys, mixture.members, codes, np.array(targets, np.int64), maximise,
-        joint, relevant,
-    )  # fmt: skip
-    _check_room(refused)
-    return joint, relevant
+    relevant, wanted = np.zeros(mixture.members.shape, np.bool_), np.array(targets, np.int64)
+    (members, count), room = relevant.shape, _FIRST_ROOM
+    while True:
+        joint = np.zeros((len(codes), members, cells))
+        needs = eliminate(
+            mixture.sizes, mixture.scopes, mixture.scope_starts, mixture.logs, mixture.log_starts,
+            mixture.keys, mixture.members, codes, wanted, maximise,
+            make_room(count, len(mixture.keys), members, cells, room), joint, relevant,
+        )  # fmt: skip
+        if not needs:
+            return joint, relevant
+        _check_room(needs)
+        room = min(16 * int(needs), MOST_CELLS)  # Room that is not used takes no memory.
 
 
 def log_joint(mixture: Mixture, codes: Codes, targets: Sequence[int] = ()) -> Floats:
@@ -44,7 +49,7 @@ def log_joint(mixture: Mixture, codes: Codes, targets: Sequence[int] = ()) -> Fl
     codes = np.array(codes, np.int8, order="C")
     codes[:, targets] = MISSING
     _, first, copies = np.unique(
-        codes.view(f"V{codes.shape[1]}").ravel(), return_index=True, return_inverse=True
+        codes.view(f"S{codes.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
     cells = len(mixture.members) * prod(mixture.sizes[list(targets)].tolist())
     batches = np.array_split(codes[first], 1 + min(len(first), len(first) * cells // _BATCH_CELLS))

@@ -51,14 +51,14 @@ class Family:
     draws: Floats | None = None
     """Under constraints, feasible tables that stand in for the Dirichlet; the first axis counts."""
 
-    def sample(self, count: int, random: np.random.Generator) -> Floats:
-        """Plausible tables, stacked along a new first axis."""
+    def sample(self, count: int, random: np.random.Generator, worth: float = 1.0) -> Floats:
+        """Plausible tables, stacked along a new first axis. Each case counts as `worth`."""
         if self.draws is not None:
             return self.draws[random.integers(len(self.draws), size=count)]
-        shape = self.cpt * self.strength[..., None]
+        shape = self.cpt * (worth * self.strength)[..., None]
         weights = random.standard_gamma(shape, size=(count, *shape.shape))
         weights += 1e-300 * self.cpt  # Tiny shapes can underflow a whole row.
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+        return np.asarray(weights / np.einsum("...s->...", weights)[..., None])
 
 
 @dataclass(frozen=True, eq=False)

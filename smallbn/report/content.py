@@ -132,7 +132,8 @@ def _with_intervals(family: Family, rows: Ints) -> Floats:
         draws = chosen.sample(min(4000, 400_000 // mean.size), np.random.default_rng(0))
     else:
         draws = draws.reshape(len(draws), -1, size)[:, rows]
-    lower, upper = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+    tail = int((1 - LEVEL) / 2 * len(draws))
+    lower, upper = np.sort(draws, axis=0)[[tail, -1 - tail]]
     return np.stack([mean, np.minimum(lower, mean), np.maximum(upper, mean)], axis=-1)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, section, subroutine, wide
+from smallbn.compiled import lean_kernel, subroutine, wide
 from smallbn.graph.padded import distinct_families, find_parent, toggle_parent
 from smallbn.structure.enumeration import Useful
 from smallbn.structure.menu import Menu, make_menu
@@ -112,7 +112,7 @@ def shift_scores(pool: Pool, free: Flags, by_size: Floats) -> None:
             pool.scores[child, entry] += by_size[size]
 
 
-@section
+@subroutine
 def _list_best(pool: Pool, child: int, believed: Flags) -> None:
     """List the sets with the best margins, and the pool's first entries.
 
@@ -159,7 +159,7 @@ def _update_margins(pool: Pool, child: int, words: Ints, best: Floats, allowed_i
         margins[entry] = scores[entry] - ceiling + easiest if allowed_in[entry] else -np.inf
 
 
-@section
+@subroutine
 def _want_new(pool: Pool, child: int, entry: int, wanted: Flags) -> None:
     """Leave out the extensions that an earlier extension of a neighbouring set has reached."""
     parents = pool.parents[child]

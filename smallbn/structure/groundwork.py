@@ -56,7 +56,7 @@ class Groundwork:
 def make_scorer(codes: Codes, sizes: Ints, ground: Groundwork, config: Config) -> Scorer:
     """`codes` is complete, with axes variable, row."""
     columns, prior = make_columns(codes, sizes), ground.prior
-    return Scorer(columns, make_score(config, columns, ground.lanes, prior.required), prior)
+    return Scorer(columns, make_score(config, columns, ground.lanes, prior), prior)
 
 
 def lay_groundwork(

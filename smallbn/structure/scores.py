@@ -19,6 +19,8 @@ from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned
 from smallbn.config import Config
 from smallbn.data.counting import Columns
 from smallbn.data.rising import SHORT_RISE, log_rise, stirling
+from smallbn.structure.prior import Prior
+from smallbn.structure.regret import regrets
 from smallbn.vectors import Vector, largest, load, store, summed
 
 AVERAGED, BIC, AIC, K2, BDEU, BDS, QNML = range(7)
@@ -68,6 +70,8 @@ class Score(NamedTuple):
     """Axes: kind, lane."""
     prices: Floats
     """What a lane pays for each free state of its base. Axes: occupied rows, lane."""
+    regrets: Floats
+    """For qnml, by the number of states."""
 
 
 class Rises(NamedTuple):
@@ -85,8 +89,7 @@ def make_rises() -> Rises:
     return Rises(np.zeros(slots, np.int64), np.empty((slots, LANES)), np.empty((1, LANES)))
 
 
-def make_score(config: Config, columns: Columns, lanes: Floats, required: Ints) -> Score:
-    """`required` holds each variable's required parents, padded."""
+def make_score(config: Config, columns: Columns, lanes: Floats, prior: Prior) -> Score:
     (count, rows), averaged = columns.codes.shape, config.score == "averaged"
     lines = 1 + sum(columns.sizes.tolist()) if averaged else 0
     score = Score(
@@ -100,9 +103,10 @@ def make_score(config: Config, columns: Columns, lanes: Floats, required: Ints) 
         np.empty(count, np.int64),
         np.log(lanes),
         np.empty((min(rows, _PRICED_ROWS) + 1, LANES)),
+        regrets(rows, prior.most_cells) if config.score == "qnml" else np.empty(0),
     )
     if averaged:
-        _lay_lanes(columns.codes, columns.sizes, required, score)
+        _lay_lanes(columns.codes, columns.sizes, prior.required, score)
     return score
 
 
@@ -204,29 +208,6 @@ def _likelihood(counts: Ints, seen: int, size: int) -> tuple[float, int]:
     return value, occupied
 
 
-@subroutine
-def _regret(rows: int, states: int) -> float:
-    """The log of the multinomial's NML normaliser, approximated where bnlearn does so."""
-    if states == 1 or rows == 0:
-        return 0.0
-    if rows == 1 or (rows <= 1000 and states <= 100):  # Mononen and Myllymäki's series.
-        term, total, step = 1.0, 1.0, 0
-        while term > 1e-17 * total:
-            term *= (rows - step) * (states - 1 + step) / (rows * (step + 1))
-            total, step = total + term, step + 1
-        return math.log(total)
-    # Szpankowski's expansion suits few states, and his and Weinberger's suits many.
-    half, ratio = states / 2, states / rows
-    gamma = states * math.exp(math.lgamma(half) - math.lgamma(half - 0.5)) / (3 * math.sqrt(rows))
-    few = (half - 0.5) * math.log(rows / 2) + 0.5 * math.log(math.pi) - math.lgamma(half)
-    few += gamma * (math.sqrt(2) - gamma) + (3 + 2 * half * (states - 2) * (2 * states + 1)) / (
-        36 * rows
-    )
-    root = 0.5 + 0.5 * math.sqrt(1 + 4 / ratio)
-    many = rows * (math.log(ratio) + (ratio + 2) * math.log(root) - 1 / root)
-    return min(few, many - 0.5 * math.log(root + 2 / ratio))
-
-
 @section
 def local_score(
     score: Score, rises: Rises, child: int, counts: Ints, seen: int, possible: int, size: int
@@ -243,6 +224,6 @@ def local_score(
     if kind == BDS:
         return _dirichlet(counts, seen, size, score.sample_size / (max(occupied, 1) * size))
     if kind == QNML:
-        return likelihood - _regret(score.rows, possible * size) + _regret(score.rows, possible)
+        return likelihood - score.regrets[possible * size] + score.regrets[possible]
     price = 0.5 * math.log(max(score.rows, 1)) if kind == BIC else 1.0
     return likelihood - price * possible * (size - 1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import lean_kernel, section, subroutine
 from smallbn.sorting import sort_places
 from smallbn.swarm.core import Moves, Swarm
 
@@ -87,7 +87,7 @@ def cso_points(swarm: Swarm, flock: Flock) -> Floats:
     points[flock.roosters] += roosters * random.normal(0, variance[:, None] ** 0.5, roosters.shape)
     hens = len(flock.hens)
     victims, strides = random.random(hens), random.random((2, hens, points.shape[1]))
-    _follow(swarm.points, swarm.costs, flock, victims, strides, points)
+    _cso_step(swarm.points, swarm.costs, flock, victims, strides, points)
     return points
 
 
@@ -100,7 +100,7 @@ def icso(swarm: Swarm, guidance: tuple[float, float, float] = GUIDANCE) -> Moves
     points = np.empty(swarm.points.shape)
     for steps, flock in flocks(swarm):
         luck = draw_luck(swarm, flock, steps, guidance)
-        icso_points(swarm.points, swarm.costs, flock, luck, 0, points)
+        _icso_step(swarm.points, swarm.costs, flock, luck, points)
         yield from swarm.offer(points)
 
 
@@ -130,7 +130,7 @@ def draw_luck(
     )
 
 
-@lean_kernel
+@section
 def icso_points(
     here: Floats, costs: Floats, flock: Flock, luck: Luck, step: int, points: Floats
 ) -> None:
@@ -150,6 +150,11 @@ def icso_points(
 
 
 @lean_kernel
+def _icso_step(here: Floats, costs: Floats, flock: Flock, luck: Luck, points: Floats) -> None:
+    icso_points(here, costs, flock, luck, 0, points)
+
+
+@subroutine
 def _follow(
     here: Floats, costs: Floats, flock: Flock, victims: Floats, strides: Floats, points: Floats
 ) -> None:
@@ -175,3 +180,10 @@ def _follow(
         bird, mother = flock.chicks[chick], flock.hens[flock.mothers[chick]]
         for at in range(here.shape[1]):
             points[bird, at] += flock.following[chick] * (here[mother, at] - here[bird, at])
+
+
+@lean_kernel
+def _cso_step(
+    here: Floats, costs: Floats, flock: Flock, victims: Floats, strides: Floats, points: Floats
+) -> None:
+    _follow(here, costs, flock, victims, strides, points)

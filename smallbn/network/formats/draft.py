@@ -79,7 +79,8 @@ class Draft:
         positions = {name: position for position, name in enumerate(names)}
         dag = Dag(tuple(tuple([positions[p] for p in self.parents[name]]) for name in names))
         try:
-            dag.order()
+            if any(parents and max(parents) > v for v, parents in enumerate(dag.parents)):
+                dag.order()
         except CycleError as error:
             cycle = " -> ".join(names[v] for v in error.args[1])
             raise InputError(f"the arcs form a cycle: {cycle}.") from None
