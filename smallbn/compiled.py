@@ -83,35 +83,15 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-_jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use, keep it on disk, and release the GIL while it runs."""
-    return _cached(function, _jit(function))
+    """Compile `function` on first use, keep it on disk, and release the GIL while it runs.
 
-
-def lean_kernel(function: F) -> F:
-    """A kernel that allocates nothing, and so is spared reference counting."""
-    return _cached(function, _jit(function, _nrt=False))
-
-
-def subroutine(function: F) -> F:
-    """A lean kernel that only other kernels call. Without a Python entry it compiles faster."""
-    return cast(F, _jit(function, _nrt=False, no_cpython_wrapper=True))
-
-
-def inlined(function: F) -> F:
-    """A subroutine for hot loops, where passing its arrays would cost more than its work."""
-    return cast(F, _jit(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
-
-
-def section(function: F) -> F:
-    """A part of one kernel. It is pasted in, so that what it calls is not compiled once more."""
-    return cast(F, _jit(function, _nrt=False, inline="always"))
-
-
-def _cached(function: F, compiled: Any) -> F:
+    It can allocate nothing, and so is spared reference counting.
+    """
+    compiled = _jit(function)
     try:
         # Beside the source or, if that is read-only, in the user's cache folder.
         compiled._cache = _Cache(function)
@@ -119,3 +99,18 @@ def _cached(function: F, compiled: Any) -> F:
         _notice.outlook = "To keep them for later runs, set NUMBA_CACHE_DIR to a writable folder."
     compiled.is_smallbn_kernel = True
     return cast(F, compiled)
+
+
+def subroutine(function: F) -> F:
+    """A kernel that only other kernels call. Without a Python entry it compiles faster."""
+    return cast(F, _jit(function, no_cpython_wrapper=True))
+
+
+def inlined(function: F) -> F:
+    """A subroutine for hot loops, where passing its arrays would cost more than its work."""
+    return cast(F, _jit(function, no_cpython_wrapper=True, forceinline=True))
+
+
+def section(function: F) -> F:
+    """A part of one kernel. It is pasted in, so that what it calls is not compiled once more."""
+    return cast(F, _jit(function, inline="always"))

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, subroutine, wide
+from smallbn.compiled import inlined, kernel, subroutine, wide
 from smallbn.data.families import FamilyIndex
 from smallbn.data.limits import MAX_STATES
 from smallbn.data.rising import log_rise
@@ -116,7 +116,7 @@ class Fit(NamedTuple):
         return prior
 
 
-@lean_kernel
+@kernel
 def _reweigh(
     weights: Floats, logs: Floats, shares: Floats, relative: Floats, sums: Floats, learned: Floats
 ) -> None:
@@ -162,7 +162,7 @@ def _spread(values: Floats, out: Floats, size: int, stride: int, ordered: bool) 
                 carried = values[cell] + (_DECAY * carried if ordered else carried)
 
 
-@lean_kernel
+@kernel
 def _borrow(families: FamilyIndex, ordered: Flags, all_counts: Floats, bases: Floats) -> None:
     sizes, children, parents, starts, _ = families
     for family in range(len(children)):
@@ -257,7 +257,7 @@ def _peaks(counts: Floats, row: int, size: int, chances: Floats) -> Vector:
     return highest + math.log(total / size)
 
 
-@lean_kernel
+@kernel
 def _likelihoods(fit: Fit) -> None:
     (sizes, children, _, starts, _), counts, bases, likelihoods, work = fit
     pseudo, chances = work[0], work[1]
@@ -279,7 +279,7 @@ def _likelihoods(fit: Fit) -> None:
         store(peaked, 0, load(peaked, 0, _PEAKS) + of_peaks)
 
 
-@lean_kernel
+@kernel
 def _match_moments(fit: Fit, weights: Floats, prior: Floats) -> None:
     (sizes, children, _, starts, _), counts, bases, likelihoods, work = fit
     pseudo, chances = work[0], work[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import count_bits, inlined, lean_kernel, section, subroutine, unsigned, wide
+from smallbn.compiled import count_bits, inlined, kernel, section, subroutine, unsigned, wide
 from smallbn.data.families import FamilyIndex
 
 _MOST_BITSET_STATES = 12
@@ -67,7 +67,7 @@ def count_families(codes: Codes, families: FamilyIndex) -> Floats:
     return counts
 
 
-@lean_kernel
+@kernel
 def _set_bits(codes: Codes, sizes: Ints, bits: Ints, starts: Ints) -> None:
     line = 0
     for variable in range(len(codes)):
@@ -97,7 +97,7 @@ def _configurations(codes: Codes, sizes: Ints, parents: Ints, index: Ints) -> in
     return possible
 
 
-@lean_kernel
+@kernel
 def _count(codes: Codes, families: FamilyIndex, index: Ints, counts: Floats) -> None:
     sizes, children, parents, starts, _ = families
     for family in range(len(children)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 
 
 class FamilyIndex(NamedTuple):
@@ -49,7 +49,7 @@ def index_listed(
     return index_families(np.array(sizes, np.int64), children, np.array(padded, np.int16))
 
 
-@lean_kernel
+@kernel
 def _add_up(sizes: Ints, children: Ints, parents: Ints, starts: Ints) -> None:
     for family in range(len(children)):
         rows = 1

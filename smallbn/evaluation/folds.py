@@ -18,6 +18,7 @@ from smallbn.knowledge.arcs import ArcRules
 from smallbn.knowledge.file import KnowledgeSource
 from smallbn.learning import augment, estimate, learn_problem, search
 from smallbn.model import Model
+from smallbn.model.record import Arcs
 from smallbn.parallel import Map, threads
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class Trial:
     seed: int
     rivals: bool
     """Also try the other estimators, and learning without the knowledge."""
+    arcs: Arcs | None = None
+    """The whole graph, if it is given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +111,9 @@ def learn_fold(trial: Trial, rows: Ints) -> Fold:
     """Learn from all but `rows`, and answer for `rows`."""
     training = trial.cells.iloc[np.delete(np.arange(len(trial.cells)), rows)]
     problem = ingest(
-        training, trial.knowledge, trial.config, like=trial.variables, declared=trial.pinned
-    )
+        training, trial.knowledge, trial.config,
+        like=trial.variables, declared=trial.pinned, arcs=trial.arcs,
+    )  # fmt: skip
     models = _contenders(trial, problem)
     table = problem.table
     codes = encode_rows(trial.cells.iloc[rows], table.variables)

@@ -29,6 +29,7 @@ from smallbn.knowledge.file import Knowledge, KnowledgeSource, read_knowledge
 from smallbn.knowledge.language import parse_constraint
 from smallbn.knowledge.statements import thresholds
 from smallbn.model import Model
+from smallbn.model.record import Arcs
 from smallbn.network.drawing import percent
 from smallbn.network.network import Network
 from smallbn.parallel import Map
@@ -160,10 +161,12 @@ def evaluate(
         # Further seeds check convergence, but hardly move a held-out score.
         config = config.model_copy(update={"seeds": 1})
         most = ceil(ENOUGH_ROWS * config.folds / rows)
+        # A climb with no move to make, as in `fit`, leaves only its start and its end.
+        given = model.arcs_are_required and [len(c) for c in model.record.curves] == [2]
         try:
             evaluation = cross_validate(
                 data, knowledge, config, target=target, seed=model.record.seed, truth=truth,
-                most_folds=most, map=map,
+                arcs=model.record.required if given else None, most_folds=most, map=map,
             )  # fmt: skip
         except InputError as error:  # Such as knowledge that only the whole table can meet.
             evaluation = Evaluation(skipped=f"a part of the table failed. {error}")
@@ -178,21 +181,22 @@ def cross_validate(
     target: str | None = None,
     seed: int = 0,
     truth: Network | None = None,
+    arcs: Arcs | None = None,
     most_folds: int | None = None,
     map: Map | None = None,
 ) -> Evaluation:
-    """Split the rows into `config.folds` parts, and test on each in turn."""
+    """Split the rows into `config.folds` parts, and test on each. `arcs` fixes the graph."""
     if config.folds < 2:
         raise InputError(f"Cross-validation needs 2 folds or more, not {config.folds}.")
     cells, told = read_cells(data, config), read_knowledge(knowledge)
     keep, declared = [] if target is None else [target], truth.variables if truth else ()
-    problem = ingest(cells, told, config, keep=keep, declared=declared)
+    problem = ingest(cells, told, config, keep=keep, declared=declared, arcs=arcs)
     variables = problem.table.variables
     wanted = None if target is None else variables[problem.table.names.index(to_text(target))]
     named = _with_named_bins(told)
     pinned = [variable for variable in variables if variable.name in named]
     name = wanted.name if wanted else None
-    trial = Trial(cells, told, config, variables, (*declared, *pinned), name, seed, rivals=True)
+    trial = Trial(cells, told, config, variables, (*declared, *pinned), name, seed, True, arcs)
     folds = run_folds(trial, split_rows(trial, config.folds)[:most_folds], map)
 
     floor = np.concatenate([fold.uniform for fold in folds]) + log(measures.FLOOR)

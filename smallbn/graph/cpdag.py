@@ -8,7 +8,7 @@ Arcs are labelled as in Chickering (1995).
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import kernel, subroutine, wide
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import count_arcs, find_parent, pad_parents, sort_topologically
 
@@ -27,7 +27,7 @@ def compelled_arcs(graphs: Ints) -> Flags:
     return compelled
 
 
-@lean_kernel
+@kernel
 def _label_each(graphs: Ints, compelled: Flags, work: Ints) -> None:
     for graph in range(len(graphs)):
         label_arcs(graphs[graph], compelled[graph], work)

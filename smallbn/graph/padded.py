@@ -3,7 +3,7 @@
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import kernel, subroutine, wide
 from smallbn.graph.dag import Dag
 
 
@@ -35,7 +35,7 @@ def count_arcs(graphs: Ints, counted: Flags | None = None) -> Ints:
     return counts
 
 
-@lean_kernel
+@kernel
 def _number_rows(rows: Ints, slots: Ints, firsts: Ints, places: Ints) -> int:
     """`slots` is an empty hash table, whose length is a power of two."""
     found = 0
@@ -55,7 +55,7 @@ def _number_rows(rows: Ints, slots: Ints, firsts: Ints, places: Ints) -> int:
     return found
 
 
-@lean_kernel
+@kernel
 def _count_arcs(graphs: Ints, counted: Flags, counts: Ints) -> None:
     for graph in range(len(graphs)):
         for child in range(graphs.shape[1]):

@@ -142,6 +142,9 @@ def _comparison(said: Said, parts: list[Any]) -> Comparison:
             lower, upper = max(lower, relation.lower), min(upper, relation.upper)
             relation = Relation(relation.factors, lower, upper)
         relations.append(relation)
+    for factors, _, upper in relations:
+        if list(factors.values()) == [1] and 2 <= upper < math.inf:
+            raise InputError("bounds a probability by more than 1. Write a percentage as `10%`.")
     comparison = Comparison(said, tuple(relations), bool(always))
     children = sorted({term.event.name for term in comparison.terms})
     if len(children) > 1:

@@ -129,6 +129,8 @@ class _Axis:
         """The states that an event allows."""
         variable, positions = self.variable, np.arange(len(self))
         if variable.cuts and (cuts := thresholds(event)):
+            if event.test in _TESTS and event.state.startswith("<"):
+                raise InputError(f"{event} has two signs. Compare {variable.name!r} with a number.")
             edges = np.array([-math.inf, *variable.cuts, math.inf])
             if event.test in ("<=", ">") or not set(cuts) <= set(variable.cuts):
                 points = ", ".join(map(format_number, variable.cuts))

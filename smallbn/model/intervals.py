@@ -68,8 +68,8 @@ def _redraw(
     uses = np.flatnonzero(members != mixture.unit)
     uses = uses[np.argsort(members.flat[uses], kind="stable")]
     sources = np.append(members.flat[uses], mixture.unit)
-    counts = np.bincount(sources[:-1])
-    tables = [families[f].sample(counts[f], random, worth).ravel() for f in np.flatnonzero(counts)]
+    counts = np.bincount(sources[:-1]).tolist()
+    tables = [families[f].sample(n, random, worth).ravel() for f, n in enumerate(counts) if n]
     with np.errstate(divide="ignore"):
         logs = np.log(np.concatenate([*tables, [1.0]]))
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Codes, Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import kernel, subroutine, wide
 
 MOST_CELLS = 2**27
 """The intermediate tables of one group may hold this many numbers, which is 1 GiB."""
@@ -49,7 +49,7 @@ def make_room(count: int, families: int, members: int, cells: int, needs: int) -
     )
 
 
-@lean_kernel
+@kernel
 def eliminate(
     sizes: Ints,
     scopes: Ints,

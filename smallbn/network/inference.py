@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from smallbn.arrays import MISSING, Codes, Flags, Floats, Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 from smallbn.errors import InputError
 from smallbn.network.elimination import MOST_CELLS, eliminate, make_room
 from smallbn.network.mixture import Mixture
@@ -30,7 +30,7 @@ def member_joints(
     cells = prod([int(mixture.sizes[target]) for target in targets])
     _check_room(cells)
     relevant, wanted = np.zeros(mixture.members.shape, np.bool_), np.array(targets, np.int64)
-    (members, count), room = relevant.shape, _FIRST_ROOM
+    members, count, room = len(mixture.members), len(mixture.sizes), _FIRST_ROOM
     while True:
         joint = np.zeros((len(codes), members, cells))
         needs = eliminate(
@@ -104,7 +104,7 @@ def _mix(logs: Floats, weights: Floats) -> Floats:
     return mixed
 
 
-@lean_kernel
+@kernel
 def _add_logs(
     sizes: Ints,
     scopes: Ints,

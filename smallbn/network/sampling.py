@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 from smallbn.graph.dag import Dag
 
 
@@ -21,7 +21,7 @@ def draw_columns(dag: Dag, cpts: Sequence[Floats], rows: int, random: np.random.
     return columns
 
 
-@lean_kernel
+@kernel
 def _draw(
     columns: Codes,
     parents: Ints,

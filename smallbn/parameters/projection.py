@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 from smallbn.knowledge.feasibility import nearest_feasible
 from smallbn.knowledge.region import Relations
 
@@ -45,7 +45,7 @@ def tilt(relations: Relations, blocks: Floats, strength: Floats, depth: float) -
     return result
 
 
-@lean_kernel
+@kernel
 def _tilt(
     starts: Ints,
     cells: Ints,

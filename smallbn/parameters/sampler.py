@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine
+from smallbn.compiled import kernel, subroutine
 from smallbn.knowledge.region import Relations
 from smallbn.parameters.batch import normalised
 from smallbn.parameters.lines import faint_slack, slice_along
@@ -56,7 +56,7 @@ def sample_region(
     return normalised(means), draws.reshape(kept, *alphas.shape)
 
 
-@lean_kernel
+@kernel
 def _walk(
     starts: Ints,
     cells: Ints,

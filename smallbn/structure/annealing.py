@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import first_bit, inlined, lean_kernel, section, subroutine, unsigned
+from smallbn.compiled import first_bit, inlined, kernel, section, subroutine, unsigned
 from smallbn.graph.padded import find_parent, toggle_parent
 from smallbn.structure.climbing import hill_climbing
 from smallbn.structure.orders import list_neighbours, reinsert
@@ -104,7 +104,7 @@ def _heats(warm: int) -> Floats:
     return np.append(np.geomspace(_HOTTEST, _COLDEST, warm), np.zeros(_COLD_SWEEPS))
 
 
-@lean_kernel
+@kernel
 def _start(required: Ints, trees: _Trees, state: _State, luck: Floats) -> None:
     """Plant the roots, and grow an order as Prim grows a tree, so that chains run one way."""
     order, ranks, pull, count = state.order, state.ranks, state.gains, len(luck)
@@ -243,7 +243,7 @@ def _move(
     now[mover] = _choose(scorer, scratch, trees, ranks, mover)
 
 
-@lean_kernel
+@kernel
 def _anneal(
     scorer: Scorer,
     scratch: Scratch,

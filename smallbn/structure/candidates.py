@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine, wide
+from smallbn.compiled import kernel, subroutine, wide
 from smallbn.graph.padded import distinct_families, find_parent, toggle_parent
 from smallbn.structure.enumeration import Useful
 from smallbn.structure.menu import Menu, make_menu
@@ -100,7 +100,7 @@ def shortlist(pool: Pool) -> Menu:
     return make_menu(listed // room, parents, pool.scores.take(listed))
 
 
-@lean_kernel
+@kernel
 def shift_scores(pool: Pool, free: Flags, by_size: Floats) -> None:
     """Add to each set's score the entry of `by_size` for its number of `free` parents."""
     for child in range(len(free)):
@@ -177,7 +177,7 @@ def _want_new(pool: Pool, child: int, entry: int, wanted: Flags) -> None:
                 wanted[odd] = False
 
 
-@lean_kernel
+@kernel
 def _grow(
     scorer: Scorer,
     scratch: Scratch,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, section, wide
+from smallbn.compiled import kernel, section, wide
 from smallbn.graph.padded import has_detour, toggle_parent
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 from smallbn.structure.task import Best, Task
@@ -93,7 +93,7 @@ def _rescore(scorer: Scorer, scratch: Scratch, walk: _Walk, child: int) -> None:
     walk.own[child], walk.most[child], walk.stale[child] = value, most, False
 
 
-@lean_kernel
+@kernel
 def _advance(scorer: Scorer, scratch: Scratch, walk: _Walk, patience: int, curve: Floats) -> int:
     """Make up to `len(curve)` moves, and return how many were made."""
     parents, best, held, stale, own, gains, most, barred_until, progress, top, _, work = walk

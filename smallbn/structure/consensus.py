@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine
+from smallbn.compiled import kernel, subroutine
 from smallbn.graph.cpdag import label_arcs
 from smallbn.graph.padded import (
     count_arcs,
@@ -142,7 +142,7 @@ def _saving(graph: Ints, gains: _Gains, labels: Flags, work: Ints) -> float:
     return total
 
 
-@lean_kernel
+@kernel
 def _improve(
     graph: Ints, pairs: Ints, gains: _Gains, prior: Prior, sizes: Ints, labels: Flags, work: Ints
 ) -> float:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 from smallbn.errors import InputError
+from smallbn.structure.climbing import hill_climbing
 from smallbn.structure.enumeration import count_sets, join_useful, parent_bits, useful_sets
 from smallbn.structure.menu import index_menu
 from smallbn.structure.orders import choose_parents
@@ -30,6 +31,8 @@ def check_exact(count: int, most_parents: int) -> None:
 
 
 def exact(task: Task) -> Best:
+    if task.restart:  # The first seed finds the best graph, and the others' chains check its chain.
+        return hill_climbing(task)
     count = len(task.scorer.columns.sizes)
     depth, each = task.config.max_parents, np.arange(count)[:, None]
     useful = join_useful([useful_sets(task.scorer, child, depth, task.clock) for child in each])
@@ -48,7 +51,7 @@ def exact(task: Task) -> Best:
     return Best(menu.parents[choose_parents(menu, np.array([order[::-1]]))[0]], totals[-1:].copy())
 
 
-@lean_kernel
+@kernel
 def _best_last_variables(
     starts: Ints, masks: Ints, scores: Floats, first: int, stop: int, totals: Floats, lasts: Ints
 ) -> None:

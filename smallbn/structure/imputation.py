@@ -11,7 +11,7 @@ import numpy as np
 
 from smallbn.arrays import MISSING, Codes, Floats, Ints
 from smallbn.augment.smoothing import Smoother, smooth
-from smallbn.compiled import lean_kernel
+from smallbn.compiled import kernel
 from smallbn.data.counting import count_families
 from smallbn.data.families import index_families
 from smallbn.data.table import Table
@@ -83,7 +83,7 @@ def redraw(
     return np.asarray(codes[gaps])
 
 
-@lean_kernel
+@kernel
 def _sweep(
     codes: Codes,
     gaps: Gaps,

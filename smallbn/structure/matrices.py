@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine
+from smallbn.compiled import kernel, subroutine
 from smallbn.graph.padded import find_parent, has_detour, toggle_parent
 from smallbn.structure.prior import Prior, has_room
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
@@ -100,7 +100,7 @@ def _can_add(prior: Prior, sizes: Ints, graph: Ints, source: int, target: int, w
     )
 
 
-@lean_kernel
+@kernel
 def _decode(
     scorer: Scorer, memo: _Memo, birds: Floats, ranking: Ints, graphs: Ints, scores: Floats
 ) -> None:
@@ -141,7 +141,7 @@ def _apply(graph: Ints, move: int) -> None:
         toggle_parent(graph[source], target)
 
 
-@lean_kernel
+@kernel
 def _metropolis(
     scorer: Scorer, memo: _Memo, graph: Ints, luck: Floats, moves: Ints, best: Ints, top: float
 ) -> float:

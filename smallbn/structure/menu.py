@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import first_bit, inlined, lean_kernel, unsigned
+from smallbn.compiled import first_bit, inlined, kernel, unsigned
 from smallbn.graph.padded import distinct_families
 from smallbn.vectors import load, masked, summed
 
@@ -63,7 +63,7 @@ def index_menu(children: Ints, parents: Ints, scores: Floats) -> Menu:
     return menu
 
 
-@lean_kernel
+@kernel
 def _index(menu: Menu) -> None:
     _, parents, scores, starts, blocks, holds, weights, shifts = menu
     for child in range(len(starts) - 1):

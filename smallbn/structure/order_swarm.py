@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel, section
+from smallbn.compiled import kernel, section
 from smallbn.sorting import sort_places
 from smallbn.structure.menu import Menu
 from smallbn.structure.orders import (
@@ -97,7 +97,7 @@ def _value(menu: Menu, walker: Walker, trials: _Trials, top: float) -> None:
     scores[leader] = walker.walk.values[sweep(menu, walker, orders[leader]) - 1]
 
 
-@lean_kernel
+@kernel
 def _fly(
     menu: Menu,
     walker: Walker,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned
+from smallbn.compiled import inlined, kernel, section, subroutine, unsigned
 from smallbn.graph.padded import unpad_parents
 from smallbn.structure.menu import Menu, first_entry, worth
 
@@ -103,7 +103,7 @@ def required_arcs(required: Ints) -> Ints:
     return np.array([(parent, child) for child in dag.order() for parent in dag.parents[child]])
 
 
-@lean_kernel
+@kernel
 def raise_keys(keys: Floats, arcs: Ints) -> None:
     """Raise rows of random keys, so that each variable sorts after its required parents."""
     for row in range(len(keys)):
@@ -246,7 +246,7 @@ def _move(
     values[mover] = worth(menu, mover, allowed, adding)
 
 
-@lean_kernel
+@kernel
 def sweep(menu: Menu, walker: Walker, order: Ints) -> int:
     """Fill `walker.walk`, leave `order` where it ends, and return how many sweeps were made."""
     standing, near, places, work, luck, out = walker
@@ -284,7 +284,7 @@ def sweep(menu: Menu, walker: Walker, order: Ints) -> int:
     return len(luck)
 
 
-@lean_kernel
+@kernel
 def _span(menu: Menu, standing: _Standing, luck: Floats, plain: Floats, orders: Ints) -> None:
     count, best = orders.shape[1], standing.values
     for draw in range(len(orders)):
@@ -305,7 +305,7 @@ def _span(menu: Menu, standing: _Standing, luck: Floats, plain: Floats, orders: 
                     best[child] = worth(menu, child, standing.allowed, turn < 0)
 
 
-@lean_kernel
+@kernel
 def choose_into(menu: Menu, orders: Ints, luck: Floats, allowed: Ints, chosen: Ints) -> None:
     """The kernel of `choose_parents`."""
     holds = menu.holds

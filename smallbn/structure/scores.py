@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Codes, Floats, Ints
-from smallbn.compiled import inlined, lean_kernel, section, subroutine, unsigned, wide
+from smallbn.compiled import inlined, kernel, section, subroutine, unsigned, wide
 from smallbn.config import Config
 from smallbn.data.counting import Columns
 from smallbn.data.rising import SHORT_RISE, log_rise, stirling
@@ -110,7 +110,7 @@ def make_score(config: Config, columns: Columns, lanes: Floats, prior: Prior) ->
     return score
 
 
-@lean_kernel
+@kernel
 def _lay_lanes(codes: Codes, sizes: Ints, required: Ints, score: Score) -> None:
     strengths, own = load(_LANE_TABLE, 0, LANES), load(_LANE_TABLE, 1, LANES)
     rows, line, slot = score.rows, 1, 0
@@ -224,6 +224,6 @@ def local_score(
     if kind == BDS:
         return _dirichlet(counts, seen, size, score.sample_size / (max(occupied, 1) * size))
     if kind == QNML:
-        return likelihood - score.regrets[possible * size] + score.regrets[possible]
+        return likelihood - float(score.regrets[possible * size] - score.regrets[possible])
     price = 0.5 * math.log(max(score.rows, 1)) if kind == BIC else 1.0
     return likelihood - price * possible * (size - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import lean_kernel, subroutine
+from smallbn.compiled import kernel, subroutine
 from smallbn.data.counting import Columns, Tally, make_tally, tally_extension, tally_family
 from smallbn.structure.prior import Prior, within_limits
 from smallbn.structure.scores import LANES, Rises, Score, local_score, make_rises
@@ -57,7 +57,7 @@ def score_graph(scorer: Scorer, parents: Ints) -> float:
     return float(score_families(scorer, np.arange(len(parents)), parents).own.sum())
 
 
-@lean_kernel
+@kernel
 def _score_each(
     scorer: Scorer, scratch: Scratch, children: Ints, parents: Ints, wanted: Flags, scored: Scored
 ) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Floats, Ints
-from smallbn.compiled import lean_kernel, section, subroutine
+from smallbn.compiled import kernel, section, subroutine
 from smallbn.sorting import sort_places
 from smallbn.swarm.core import Moves, Swarm
 
@@ -149,7 +149,7 @@ def icso_points(
     _follow(here, costs, flock, luck.victims[step], luck.strides[step], points)
 
 
-@lean_kernel
+@kernel
 def _icso_step(here: Floats, costs: Floats, flock: Flock, luck: Luck, points: Floats) -> None:
     icso_points(here, costs, flock, luck, 0, points)
 
@@ -182,7 +182,7 @@ def _follow(
             points[bird, at] += flock.following[chick] * (here[mother, at] - here[bird, at])
 
 
-@lean_kernel
+@kernel
 def _cso_step(
     here: Floats, costs: Floats, flock: Flock, victims: Floats, strides: Floats, points: Floats
 ) -> None:

@@ -145,3 +145,12 @@ def test_a_fold_that_cannot_be_learned_does_not_cost_the_model(monkeypatch):
     assert "Lines 1 and 2 clash" in evaluate(model, rows, None).verdict
     with pytest.raises(smallbn.InputError, match="Did you mean 'Ill'"):
         evaluate(model, rows, None, target="Il")
+
+
+@pytest.mark.parametrize("config", ["default", "fast"])
+def test_a_given_graph_is_judged_as_it_was_given(config):
+    rows = patients()
+    wrong = smallbn.fit(rows, [("Coin", "Ill")], config=config)
+    assert "does not" in evaluate(wrong, rows, None, target="Ill").verdict
+    assert not evaluate(smallbn.fit(rows, [], config=config), rows, None).beats_baseline
+    assert evaluate(smallbn.learn(rows, config=config), rows, None).beats_baseline

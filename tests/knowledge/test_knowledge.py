@@ -145,6 +145,8 @@ def test_a_given_graph_is_the_whole_graph(told):
         (constraints("0.6 <= P(Cancer=yes) <= 0.4"), "no probabilities can satisfy"),
         (constraints("always P(Cancer=yes | Smoker=yes) > P(Cancer=yes)"), "the same parents"),
         (constraints("P(Cancer=yes | Age>60) < 0.1"), "would split a bin"),
+        (constraints("P(Cancer=yes | Age >= <40) < 0.1"), "has two signs"),
+        (constraints("P(Cancer=yes) <= 10"), "Write a percentage as `10%`"),
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_mend(told, text, message):

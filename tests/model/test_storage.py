@@ -130,3 +130,10 @@ def test_a_truncated_archive_is_refused(tmp_path):
     os.truncate(next((tmp_path / "copy").glob("*.npz")), 100)
     with pytest.raises(InputError, match="damaged"):
         smallbn.load(tmp_path / "copy")
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    some_model().save(tmp_path)
+    (tmp_path / "model.json").chmod(0o600)
+    some_model(5).save(tmp_path)
+    assert (tmp_path / "model.json").stat().st_mode & 0o777 == 0o600

@@ -96,3 +96,16 @@ def test_a_chain_of_a_hundred_variables_is_recovered():
     table.codes[:] = flips.cumsum(axis=1) % 2
     found = {frozenset(arc) for arc in smallbn.learn(table).network.dag.arcs()}
     assert len(found ^ {frozenset((at, at + 1)) for at in range(99)}) <= 2
+
+
+def test_annealing_closes_most_of_the_gap_between_a_climb_and_the_exact_search():
+    settings = {"preset": "fast", "score": "bic", "max_parents": 3}
+    gaps = []
+    for seed in range(12):
+        table = tangled_table([2, 3] * 7, 500, seed)
+        searches = ("exact", "annealing", "hill_climbing")
+        best, *others = (top_score(table, search=search, **settings) for search in searches)
+        gaps.append(best - np.array(others))
+    annealed, climbed = np.mean(gaps, axis=0)
+    assert np.min(gaps) > -1e-6
+    assert annealed < climbed / 4

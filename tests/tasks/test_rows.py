@@ -5,6 +5,10 @@ import pandas as pd
 from clinic import patients
 
 import smallbn
+from smallbn.config import Config
+from smallbn.data.files import read_cells
+from smallbn.evaluation.summary import cross_validate
+from smallbn.tasks.codec import digest
 from smallbn.tasks.rows import find_turnover, fingerprint_rows, remember_rows, unseen
 from smallbn.tasks.store import Store
 
@@ -63,3 +67,23 @@ def test_rows_that_are_alike_can_be_added_to_but_not_replaced_without_an_id():
 def test_lost_fingerprints_are_said_to_be_lost():
     table = patients()
     assert "no record" in find_turnover(Store.at(), "key", smallbn.fit(table, []), table)
+
+
+def test_cells_that_cannot_be_hashed_count_as_their_text(tmp_path):
+    lines = [
+        f'{{"tags": [{n % 2}], "odd": "\\ud800{"ab"[n % 2]}", "big": {10**400 * (n % 2)}, '
+        f'"more": {{"a": {n % 3}}}, "ill": {n % 2}}}'
+        for n in range(30)
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    pd.DataFrame({"tags": [[0], [1]] * 15, "more": [{"a": n % 3} for n in range(30)]}).to_parquet(
+        tmp_path / "rows.parquet"
+    )
+    digests = set()
+    for name in ("rows.jsonl", "rows.parquet"):
+        cells = read_cells(tmp_path / name, Config())
+        assert cells["tags"].tolist() == ["[0]", "[1]"] * 15
+        assert len(set(fingerprint_rows(cells, list(cells)))) == 6
+        assert cross_validate(cells, None, Config(folds=2)).rows == 30
+        digests.add(digest(cells))
+    assert len(digests) == 2
