@@ -11,7 +11,7 @@ from smallbn.data.counting import make_columns
 from smallbn.data.table import Table
 from smallbn.graph.padded import unpad_parents
 from smallbn.knowledge.arcs import ArcRules
-from smallbn.parallel import in_parts, threads
+from smallbn.parallel import in_parts
 from smallbn.structure import candidates
 from smallbn.structure.beliefs import calibrate_beliefs
 from smallbn.structure.climbing import hill_climbing
@@ -27,8 +27,8 @@ from smallbn.structure.orders import (
     raise_keys,
     required_arcs,
     spanning_orders,
-    walk,
 )
+from smallbn.structure.pilots import annealed_orders, pilot_orders
 from smallbn.structure.prior import Prior, learn_density, make_prior
 from smallbn.structure.scores import EVEN_LANES, ROOT, make_score
 from smallbn.structure.scoring import Scorer, score_families
@@ -37,7 +37,9 @@ from smallbn.structure.task import Clock, Task
 
 _COMPLETION_ROUNDS = 12
 _BATCHES = (4, 2, 2, 2, 2)  # Of extensions, in each round of growth.
-_PILOT_CHAINS, _PILOT_SWEEPS = 2, 12
+_NARROW = (
+    12  # Variables. Among so few, orders are easy to find and threads cost more than they save.
+)
 _SPANNING_TRIALS = 8
 
 
@@ -49,7 +51,7 @@ class Groundwork:
     """The prior weight of each lane of the averaged score."""
     prior: Prior
     leads: Ints
-    """Promising orders, from the first hill climb and the pilot chains. Axes: order, place."""
+    """Promising orders, from the first searches and the pilot chains. Axes: order, place."""
     menu: Menu | None = None
 
 
@@ -107,10 +109,11 @@ def _shortlist(
 ) -> Groundwork:
     """Grow the pool under random orders, then under those that short pilot chains visit."""
     count, rows = codes.shape
-    workers = config.threads if count > 12 else 1
+    wide = count > _NARROW
+    workers = config.threads if wide else 1
     scorer = make_scorer(codes, smoother.sizes, ground, config)
     # Many rows make the posterior narrow, and the pilots need longer to close in on it.
-    rounds = _BATCHES if rows > 1000 else _BATCHES[:3]
+    rounds = _BATCHES if rows > 1000 else _BATCHES[: 3 + wide]
     pool = candidates.start_pool(scorer, sum(rounds))
     required = required_arcs(ground.prior.required)
 
@@ -128,13 +131,16 @@ def _shortlist(
 
         in_parts(grow_part, count, workers, each=1 if depth else 5)
 
+    if wide:
+        annealed = annealed_orders(Task(scorer, config, random, clock), workers)
+        ground = replace(ground, leads=np.concatenate((ground.leads, annealed)))
     visited, positions = ground.leads, random.random((candidates.TRIALS, count))
     positions[: len(visited)] = np.argsort(visited, axis=1)
     grow(positions, rounds[0], _enumeration_depth(count))
     for batches in rounds[1:]:
         menu = candidates.shortlist(pool)
         spanning = spanning_orders(menu, 2 * random.random((_SPANNING_TRIALS, count)))
-        visited = _pilot(menu, np.concatenate((visited, spanning)), random, workers)
+        visited = pilot_orders(menu, np.concatenate((visited, spanning)), wide, random, workers)
 
         if config.score == "averaged" and rows:
             prior = learn_density(ground.prior, menu, visited[::2])
@@ -154,18 +160,6 @@ def _shortlist(
         grow(np.concatenate((steady, random.normal(shaken, shaking))), batches)
     leads = np.concatenate((ground.leads, visited))
     return replace(ground, leads=leads, menu=candidates.shortlist(pool))
-
-
-def _pilot(menu: Menu, starts: Ints, random: np.random.Generator, workers: int | None) -> Ints:
-    """The orders that short chains visit, when started from the best of `starts`."""
-    values = menu.scores[choose_parents(menu, starts)].sum(axis=1)
-    leaders = starts[np.argsort(-values, kind="stable")[:_PILOT_CHAINS]]
-    calls = [
-        (menu, order, _PILOT_SWEEPS, stream)
-        for order, stream in zip(leaders, random.spawn(_PILOT_CHAINS), strict=True)
-    ]
-    chains = threads(workers)(walk, calls)
-    return np.concatenate([chain.orders[_PILOT_SWEEPS // 3 :] for chain in chains])
 
 
 def _enumeration_depth(count: int) -> int:
