@@ -18,9 +18,15 @@ from benchmarks import expert, flow
 from benchmarks.peers import Case, pgmpy_arcs, plain_frame, pyagrum_learner
 from benchmarks.prediction import TABLES, blanks_as_states
 from benchmarks.timing import Timing, time_bnlearn, time_python
+from smallbn import parallel
+from smallbn.config import read_config
 from smallbn.data.table import Table
 from smallbn.evaluation.summary import evaluate
+from smallbn.ingest import ingest
+from smallbn.learning import augment
 from smallbn.report.page import render
+from smallbn.structure.groundwork import lay_groundwork
+from smallbn.structure.seeds import search_seed
 
 NETWORKS = ("asia", "alarm", "hepar2", "andes", "pigs")
 QUERIES = 20
@@ -144,11 +150,23 @@ def read(bench: Bench) -> Iterator[Row]:
         yield file.stem, bench.time(smallbn.read_network, file), {"pyAgrum": peer}
 
 
+def _seeds(frame: pd.DataFrame, workers: int) -> Callable[[], object]:
+    """The first round of the default's seeds, on groundwork that is laid already."""
+    config = read_config()
+    problem = ingest(frame, None, config)
+    smoother = augment(problem, config, 0).smoother
+    ground = lay_groundwork(problem.table, problem.arcs, smoother, config, 0)
+    calls = [(problem.table, smoother, ground, config, 0, seed) for seed in range(config.seeds)]
+    return partial(parallel.threads(workers), search_seed, calls)
+
+
 def threads(bench: Bench) -> Iterator[Row]:
     for file, truth in bench.networks():
         frame = truth.sample(1000, seed=1)
         one, two = (bench.time(smallbn.learn, frame, config={"threads": n}) for n in (1, 2))
         yield f"{file.stem}, 1,000", two, {"one thread": one}
+        one, two = (time_python(partial(_seeds, frame, n), bench.limit) for n in (1, 2))
+        yield "  the four seeds alone", two, {"one thread": one}
 
 
 def model(bench: Bench) -> Iterator[Row]:
@@ -184,7 +202,7 @@ OPERATIONS = {
 def _shown(timing: Timing) -> str:
     if not timing.finished:
         return f"over {timing.seconds:,.0f} s"
-    return f"{1000 * timing.seconds:,.1f} ms, {timing.megabytes:,.0f} MB"
+    return f"{1000 * timing.seconds:,.2f} ms, {timing.megabytes:,.0f} MB"
 
 
 def _ratio(ours: Timing, peers: list[Timing]) -> str:
@@ -206,7 +224,7 @@ def main() -> None:
     bench = Bench(files, arguments.tables, arguments.rows, arguments.limit)
 
     asia = smallbn.read_network("asia")
-    for config in ("default", "fast"):
+    for config in ("default", "fast"):  # Loads the kernels before the forks.
         smallbn.learn(asia.sample(100), config=config).network.query("dysp")
     for name in arguments.only or [*OPERATIONS, "processes"]:
         print(f"\n### {name}\n")
