@@ -1,4 +1,4 @@
-# One local search and no posterior.
+# One quick search and no posterior.
 preset: fast
 search: annealing
 seeds: 1

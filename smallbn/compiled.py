@@ -22,6 +22,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
 """In a kernel, `int` keeps an integer's width, and each width compiles its callee again."""
+flag = cast(Callable[[bool], bool], np.bool_)
+"""Likewise, a literal `True` would."""
 unsigned = cast(Callable[[Any], int], np.uint64)
 """An index that cannot be negative spares a kernel the check for one."""
 

@@ -11,6 +11,8 @@ import numpy as np
 
 from smallbn.arrays import Ints
 from smallbn.compiled import kernel
+from smallbn.graph.dag import Dag
+from smallbn.graph.padded import pad_parents
 
 
 class FamilyIndex(NamedTuple):
@@ -43,10 +45,9 @@ def index_listed(
     sizes: Sequence[int], families: Sequence[tuple[int, Sequence[int]]]
 ) -> FamilyIndex:
     """`families` are pairs of a child and its parents."""
-    width = max([len(parents) for _, parents in families])
-    padded = [(*parents, *[-1] * (width - len(parents))) for _, parents in families]
-    children = np.array([child for child, _ in families], np.int64)
-    return index_families(np.array(sizes, np.int64), children, np.array(padded, np.int16))
+    children, sets = zip(*families, strict=True)
+    parents = pad_parents(Dag(tuple(map(tuple, sets))), max(map(len, sets)))
+    return index_families(np.array(sizes, np.int64), np.array(children, np.int64), parents)
 
 
 @kernel

@@ -107,7 +107,7 @@ def _tidy(
 ) -> tuple[pd.DataFrame, dict[str, Column]]:
     check_shape(*frame.shape, place)
     columns = columns_of(frame)
-    if list(columns) != labels_of(frame):
+    if list(columns) != [label for label in labels_of(frame) if isinstance(label, str)]:
         frame = frame.set_axis(list(columns), axis="columns")
     if frame.attrs.get("standard"):  # Read twice under a decimal comma, 1.234 would grow.
         return frame, columns

@@ -64,7 +64,10 @@ class Column:
     """A raw column as its distinct values, so that each is interpreted only once."""
 
     def __init__(self, array: Any) -> None:
-        self.array = array
+        swapped = (
+            isinstance(array, np.ndarray) and not array.dtype.isnative
+        )  # As from FITS or HDF5.
+        self.array = array.astype(array.dtype.newbyteorder()) if swapped else array
         self.categories = array.dtype if isinstance(array, pd.Categorical) else None
         self._distinct: tuple[Ints, Any] | None = None
         self._unhashable = False

@@ -59,8 +59,15 @@ def _number_rows(rows: Ints, slots: Ints, firsts: Ints, places: Ints) -> int:
 def _count_arcs(graphs: Ints, counted: Flags, counts: Ints) -> None:
     for graph in range(len(graphs)):
         for child in range(graphs.shape[1]):
-            for slot in range(graphs.shape[2]):
+            for slot in range(graphs.shape[2]):  # Padding adds 0 to the last row.
                 counts[graphs[graph, child, slot], child] += wide(counted[graph, child, slot])
+
+
+@subroutine
+def copy_graph(parents: Ints, copy: Ints) -> None:
+    for child in range(len(parents)):
+        for slot in range(parents.shape[1]):
+            copy[child, slot] = parents[child, slot]
 
 
 @subroutine

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from smallbn.arrays import Flags, Floats
-from smallbn.data.limits import MAX_TABLE_CELLS
+from smallbn.data.limits import MAX_PARENTS, MAX_TABLE_CELLS
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError
 from smallbn.graph.dag import Dag
@@ -153,6 +153,11 @@ def _check_required(dag: Dag, required: dict[Pair, Arc], variables: Sequence[Var
         entries = [required[pair].said for pair in pairwise(cycle)]
         raise clash(f"The required arcs form the cycle {path}.", entries) from None
     for child, parents in enumerate(dag.parents):
+        if len(parents) > MAX_PARENTS:
+            raise required[parents[-1], child].said.error(
+                f"{variables[child].name!r} has {len(parents)} required parents; the limit is "
+                f"{MAX_PARENTS}. Require fewer."
+            )
         cells = math.prod(len(variables[v].states) for v in (*parents, child))
         if cells > MAX_TABLE_CELLS:
             raise InputError(

@@ -8,9 +8,9 @@ explains the evidence.
 
 import numpy as np
 
-from smallbn.arrays import Codes, Flags, Floats, Ints
+from smallbn.arrays import Codes, Flags, Floats, Ints, starts
 from smallbn.network import inference
-from smallbn.network.mixture import Mixture, draw_keys, starts
+from smallbn.network.mixture import Mixture, draw_keys
 from smallbn.parameters.family import Families
 
 DRAWS = 1000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smallbn.arrays import Floats, Ints
+from smallbn.arrays import Floats, Ints, starts
 from smallbn.data.families import FamilyIndex
 
 
@@ -66,10 +66,3 @@ class Mixture(NamedTuple):
 
 def draw_keys(count: int) -> Ints:
     return np.random.PCG64(0).random_raw(count).view(np.int64)
-
-
-def starts(lengths: Sequence[int] | Ints) -> Ints:
-    """Where each piece begins when pieces lie end to end, and then where the last one ends."""
-    ends = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, out=ends[1:])
-    return ends

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from smallbn.arrays import Floats, Ints
+from smallbn.arrays import Floats, Ints, starts
 from smallbn.data.variable import Variable
 from smallbn.knowledge.region import shapes_of
 from smallbn.knowledge.statements import Statement
@@ -44,7 +44,7 @@ def fit_tables(
     """`members[graph, variable]` is a family of `counted`. Graph 0 is the one best network."""
     index, counts, prior = counted
     lengths, alphas = index.row_lengths(), counts + prior
-    firsts = lengths.cumsum() - lengths
+    firsts = starts(lengths)[:-1]
     rows, strengths = np.add.reduceat(counts, firsts), np.add.reduceat(alphas, firsts)
     free = Families(index, alphas / strengths.repeat(lengths), rows, strengths)
     if estimator in PLAIN_WHEN_FREE and not statements:
@@ -105,7 +105,7 @@ def _fit_freely(
         alike = widths == width
         cells, rows = alike.repeat(np.diff(index.starts)), np.diff(index.row_starts)[alike]
         seen, pseudo = (values[cells].reshape(-1, 1, width) for values in (counts, prior))
-        found = estimate(Batch(seen, pseudo, rows.cumsum() - rows))
+        found = estimate(Batch(seen, pseudo, starts(rows)[:-1]))
         cpts[cells] = found.cpt.ravel()
         for name, values in found.weights.items():
             weights[name][alike] = values

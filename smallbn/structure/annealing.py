@@ -1,4 +1,4 @@
-"""The search of the preset `fast`: annealing over orders, with parents that are chosen greedily.
+"""Annealing over orders, with parents that are chosen greedily: for `fast`, and for the pilots.
 
 Given an order, a variable keeps adding the earlier candidate that gains most. Each such step is a
 branch of the variable's tree, which is scored when an order first takes it (the grow-shrink trees
@@ -14,7 +14,7 @@ import numpy as np
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import first_bit, inlined, kernel, section, subroutine, unsigned
 from smallbn.graph.padded import find_parent, toggle_parent
-from smallbn.structure.climbing import hill_climbing
+from smallbn.structure.climbing import tabu
 from smallbn.structure.orders import list_neighbours, reinsert
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_families, score_family
 from smallbn.structure.task import Best, Task
@@ -24,7 +24,7 @@ _COLD_SWEEPS = 2
 _CANDIDATES = (18, 40)  # The fewest and the most for a variable: those that gain most alone.
 _HOPES = (6, 4)  # The candidates that go on to be tried as a third parent, and as a later one.
 _MANY_ROWS = 2000  # Above this, families are larger, and twice as many go on.
-_NODES = 256  # For each variable, on average.
+_NODES = 256  # For each variable, on average. Past that, no tree grows further.
 _CELLS_BETWEEN_CHECKS = 10**6
 
 _UP, _ADDED, _FIRST, _STOP = range(4)
@@ -93,8 +93,8 @@ def annealing(task: Task) -> Best:
     for first in range(0, len(heats), step):
         task.clock.check()
         _anneal(scorer, scratch, trees, state, heats[: first + step], first, luck, curve, graph)
-    # A parent that matters only beside another may have been no candidate.
-    climbed = hill_climbing(task, graph)
+    # A parent that matters only beside another may have been no candidate, or gain nothing alone.
+    climbed = tabu(task, graph)
     return Best(climbed.parents, np.concatenate((curve, climbed.curve.clip(curve[-1]))))
 
 
@@ -145,9 +145,8 @@ def _branch(scorer: Scorer, scratch: Scratch, trees: _Trees, child: int, node: i
         extended[parent], wanted[parent] = singles[child, parent], False
     if node != child:
         left = hopes[node]
-        kept = (_HOPES[0] if nodes[node, _UP] == child else _HOPES[1]) << (
-            scorer.score.rows > _MANY_ROWS
-        )
+        kept = _HOPES[0] if nodes[node, _UP] == child else _HOPES[1]
+        kept *= 2 if scorer.score.rows > _MANY_ROWS else 1
         for rank in range(candidates.shape[1]):
             wanted[candidates[child, rank]] = left >> rank & 1
         _family(scorer.prior.required, nodes, child, node, family)

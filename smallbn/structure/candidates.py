@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smallbn.arrays import Flags, Floats, Ints
+from smallbn.arrays import Flags, Floats, Ints, starts
 from smallbn.compiled import kernel, subroutine, wide
 from smallbn.graph.padded import distinct_families, find_parent, toggle_parent
 from smallbn.structure.enumeration import Useful
@@ -91,7 +91,7 @@ def _ranks(children: Ints) -> Ints:
 def held_entries(pool: Pool, owners: Ints) -> tuple[Ints, Ints]:
     lengths = pool.lengths[owners]
     children = owners.repeat(lengths)
-    return children, np.arange(len(children)) - (lengths.cumsum() - lengths).repeat(lengths)
+    return children, np.arange(len(children)) - starts(lengths)[:-1].repeat(lengths)
 
 
 def shortlist(pool: Pool) -> Menu:
@@ -108,7 +108,7 @@ def shift_scores(pool: Pool, free: Flags, by_size: Floats) -> None:
             size = 0
             for slot in range(pool.parents.shape[2]):
                 parent = pool.parents[child, entry, slot]
-                size += (parent >= 0) & free[child, parent]
+                size += parent >= 0 and free[child, parent]
             pool.scores[child, entry] += by_size[size]
 
 
@@ -116,7 +116,7 @@ def shift_scores(pool: Pool, free: Flags, by_size: Floats) -> None:
 def _list_best(pool: Pool, child: int, believed: Flags) -> None:
     """List the sets with the best margins, and the pool's first entries.
 
-    The very first gives every order a choice. The next are the best single parents, which only
+    The very first gives every order a choice. The next add the best single parents, which only
     the right order may use, and which lead the search to it.
     """
     margins, length, room = pool.margins[child], pool.lengths[child], _MENU_LENGTH

@@ -6,7 +6,7 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import kernel, section, wide
-from smallbn.graph.padded import has_detour, toggle_parent
+from smallbn.graph.padded import copy_graph, has_detour, toggle_parent
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 from smallbn.structure.task import Best, Task
 
@@ -14,11 +14,11 @@ _GAIN = 1e-7  # Smaller differences are rounding between equivalent graphs.
 _WORK_BETWEEN_CHECKS = 2 * 10**9
 
 
-class _Walk(NamedTuple):
+class _Climb(NamedTuple):
     parents: Ints
     best: Ints
     held: Flags
-    """Axes: child, parent."""
+    """Axes: child, parent. A spare last column takes the padding."""
     stale: Flags
     own: Floats
     gains: Floats
@@ -34,23 +34,23 @@ class _Walk(NamedTuple):
     work: Ints
 
 
-def hill_climbing(task: Task, start: Ints | None = None) -> Best:
+def hill_climbing(task: Task) -> Best:
     """Make the best move until none improves the score."""
-    return _walk(task, start, patience=0)
+    return _climb(task, None, patience=0)
 
 
-def tabu(task: Task) -> Best:
+def tabu(task: Task, start: Ints | None = None) -> Best:
     """Climb, then walk on past the top without undoing recent moves, in case it was a foothill."""
-    return _walk(task, None, patience=10)
+    return _climb(task, start, patience=10)
 
 
-def _walk(task: Task, start: Ints | None, patience: int) -> Best:
+def _climb(task: Task, start: Ints | None, patience: int) -> Best:
     scorer = task.scorer
     count, rows = scorer.columns.codes.shape
     parents = (scorer.prior.required if start is None else start).copy()
     held = np.zeros((count, count + 1), np.bool_)
     held[np.arange(count)[:, None], parents] = True
-    walk = _Walk(
+    climb = _Climb(
         parents,
         parents.copy(),
         held,
@@ -68,47 +68,45 @@ def _walk(task: Task, start: Ints | None, patience: int) -> Best:
     # A later seed is held off half of the pairs at first, which leads it up another hill.
     if task.restart and start is None:
         barred = np.triu(task.random.integers(2, size=(count, count))) * (count // 2 + 1)
-        walk.barred_until[:] = barred + barred.T
+        climb.barred_until[:] = barred + barred.T
     steps = min(1 + _WORK_BETWEEN_CHECKS // (count * (rows + 1)), 8 * count + patience)
     curves: list[Floats] = []
     while not curves or len(curves[-1]) == steps:
         task.clock.check()
         curve = np.empty(steps)
-        curves.append(curve[: _advance(scorer, scratch, walk, patience, curve)])
-    return Best(walk.best, np.concatenate((*curves, walk.top)))
+        curves.append(curve[: _advance(scorer, scratch, climb, patience, curve)])
+    return Best(climb.best, np.concatenate((*curves, climb.top)))
 
 
 @section
-def _rescore(scorer: Scorer, scratch: Scratch, walk: _Walk, child: int) -> None:
-    own, gains = walk.parents[child], walk.gains[child]
-    value = score_family(scorer, scratch, child, own, walk.everyone, gains)
+def _rescore(scorer: Scorer, scratch: Scratch, climb: _Climb, child: int) -> None:
+    own, gains = climb.parents[child], climb.gains[child]
+    value = score_family(scorer, scratch, child, own, climb.everyone, gains)
     most = -np.inf
     for parent in range(len(gains)):
-        if walk.held[child, parent] and scorer.prior.optional[child, parent]:
+        if climb.held[child, parent] and scorer.prior.optional[child, parent]:
             toggle_parent(own, parent)
-            gains[parent] = score_family(scorer, scratch, child, own, walk.everyone[:0], gains)
+            gains[parent] = score_family(scorer, scratch, child, own, climb.everyone[:0], gains)
             toggle_parent(own, parent)
         gains[parent] -= value
         most = max(most, gains[parent])
-    walk.own[child], walk.most[child], walk.stale[child] = value, most, False
+    climb.own[child], climb.most[child], climb.stale[child] = value, most, False
 
 
 @kernel
-def _advance(scorer: Scorer, scratch: Scratch, walk: _Walk, patience: int, curve: Floats) -> int:
+def _advance(scorer: Scorer, scratch: Scratch, climb: _Climb, patience: int, curve: Floats) -> int:
     """Make up to `len(curve)` moves, and return how many were made."""
-    parents, best, held, stale, own, gains, most, barred_until, progress, top, _, work = walk
+    parents, best, held, stale, own, gains, most, barred_until, progress, top, _, work = climb
     count = len(own)
     for made in range(len(curve)):
         step, total = progress[0], 0.0
         for child in range(count):
             if stale[child]:
-                _rescore(scorer, scratch, walk, child)
+                _rescore(scorer, scratch, climb, child)
             total += own[child]
         if total > top[0] + _GAIN:
             top[0], progress[1] = total, step
-            for child in range(count):
-                for slot in range(parents.shape[1]):
-                    best[child, slot] = parents[child, slot]
+            copy_graph(parents, best)
         curve[made] = top[0]
 
         exploring = step - progress[1] < patience

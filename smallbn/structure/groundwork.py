@@ -37,9 +37,8 @@ from smallbn.structure.task import Clock, Task
 
 _COMPLETION_ROUNDS = 12
 _BATCHES = (4, 2, 2, 2, 2)  # Of extensions, in each round of growth.
-_NARROW = (
-    12  # Variables. Among so few, orders are easy to find and threads cost more than they save.
-)
+_NARROW = 12
+"""Among so few variables, good orders are easy to find, and threads cost more than they save."""
 _SPANNING_TRIALS = 8
 
 
@@ -74,7 +73,7 @@ def lay_groundwork(
     codes = fill(table, gaps, ground.values)
 
     # Stochastic EM: each climb starts afresh, so that an arc born of chance does not linger.
-    for _ in range(_COMPLETION_ROUNDS if len(gaps.rows) else shortlists):
+    for _ in range(_COMPLETION_ROUNDS if len(gaps.rows) else int(shortlists)):
         scorer = make_scorer(codes, sizes, ground, config)
         graph = hill_climbing(Task(scorer, config, random, clock)).parents
         ground = replace(ground, leads=np.array([unpad_parents(graph).order()]))
@@ -109,11 +108,11 @@ def _shortlist(
 ) -> Groundwork:
     """Grow the pool under random orders, then under those that short pilot chains visit."""
     count, rows = codes.shape
-    wide = count > _NARROW
-    workers = config.threads if wide else 1
+    broad = count > _NARROW
+    workers = config.threads if broad else 1
     scorer = make_scorer(codes, smoother.sizes, ground, config)
     # Many rows make the posterior narrow, and the pilots need longer to close in on it.
-    rounds = _BATCHES if rows > 1000 else _BATCHES[: 3 + wide]
+    rounds = _BATCHES if rows > 1000 else _BATCHES[: 4 if broad else 3]
     pool = candidates.start_pool(scorer, sum(rounds))
     required = required_arcs(ground.prior.required)
 
@@ -131,7 +130,7 @@ def _shortlist(
 
         in_parts(grow_part, count, workers, each=1 if depth else 5)
 
-    if wide:
+    if broad:
         annealed = annealed_orders(Task(scorer, config, random, clock), workers)
         ground = replace(ground, leads=np.concatenate((ground.leads, annealed)))
     visited, positions = ground.leads, random.random((candidates.TRIALS, count))
@@ -140,7 +139,7 @@ def _shortlist(
     for batches in rounds[1:]:
         menu = candidates.shortlist(pool)
         spanning = spanning_orders(menu, 2 * random.random((_SPANNING_TRIALS, count)))
-        visited = pilot_orders(menu, np.concatenate((visited, spanning)), wide, random, workers)
+        visited = pilot_orders(menu, np.concatenate((visited, spanning)), broad, random, workers)
 
         if config.score == "averaged" and rows:
             prior = learn_density(ground.prior, menu, visited[::2])

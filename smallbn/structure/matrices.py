@@ -11,7 +11,7 @@ import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
 from smallbn.compiled import kernel, subroutine
-from smallbn.graph.padded import find_parent, has_detour, toggle_parent
+from smallbn.graph.padded import copy_graph, find_parent, has_detour, toggle_parent
 from smallbn.structure.prior import Prior, has_room
 from smallbn.structure.scoring import Scorer, Scratch, make_scratch, score_family
 from smallbn.structure.task import Best, Task
@@ -160,7 +160,5 @@ def _metropolis(
         score, options, side = tried, ways_back, 1 - side
         if score > top:
             top = score
-            for child in range(len(graph)):
-                for slot in range(graph.shape[1]):
-                    best[child, slot] = graph[child, slot]
+            copy_graph(graph, best)
     return top

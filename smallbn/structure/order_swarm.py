@@ -40,6 +40,7 @@ class _Trials(NamedTuple):
     keys: Floats
     scores: Floats
     orders: Ints
+    """Always permutations, which sorting only rearranges."""
     chosen: Ints
     no_luck: Floats
     even_keys: Floats

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smallbn.arrays import Flags, Floats, Ints
-from smallbn.compiled import inlined, kernel, section, subroutine, unsigned
+from smallbn.compiled import flag, inlined, kernel, section, subroutine, unsigned
 from smallbn.graph.padded import unpad_parents
 from smallbn.structure.menu import Menu, first_entry, worth
 
@@ -265,9 +265,9 @@ def sweep(menu: Menu, walker: Walker, order: Ints) -> int:
     for place in range(count):
         child = order[place]
         # No candidate holds its own child, which only sets the words up.
-        for later in range(place, count):
-            if later == place or near[child, order[later]]:
-                _delay(menu, standing, child, order[later], later >= place)
+        for after in range(place, count):
+            if after == place or near[child, order[after]]:
+                _delay(menu, standing, child, order[after], flag(True))
         values[child] = worth(menu, child, standing.allowed, luck[0, 0] >= 0)
         total += values[child]
 
@@ -302,7 +302,7 @@ def _span(menu: Menu, standing: _Standing, luck: Floats, plain: Floats, orders: 
                 first, stop = menu.blocks[child], menu.blocks[child + 1]
                 if not turn or stop > first + 1 or menu.holds[chosen, first]:
                     _delay(menu, standing, child, chosen, turn < count)
-                    best[child] = worth(menu, child, standing.allowed, turn < 0)
+                    best[child] = worth(menu, child, standing.allowed, flag(False))
 
 
 @kernel

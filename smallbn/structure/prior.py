@@ -78,7 +78,7 @@ def make_prior(rules: ArcRules, table: Table, config: Config) -> Prior:
 
 def _even_sizes(count: int, width: int) -> Floats:
     """1 / C(n - 1, k): every number of parents weighs the same in all."""
-    return -np.log([max(math.comb(count - 1, size), 1.0) * 1.0 for size in range(width + 1)])
+    return -np.log([max(math.comb(count - 1, size), 1) * 1.0 for size in range(width + 1)])
 
 
 def learn_density(prior: Prior, menu: Menu, orders: Ints) -> Prior:

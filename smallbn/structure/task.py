@@ -25,7 +25,7 @@ class Clock:
         if self.seconds is not None and time.monotonic() - self.started > self.seconds:
             raise OperationError(
                 f"The search passed its deadline of {self.seconds:g} seconds. "
-                "Raise `deadline`, or use the preset `fast`."
+                "Raise `deadline`, or use a quicker preset or fewer columns."
             )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from smallbn import InputError, read_table
+from smallbn import InputError, fit, read_table
 from smallbn.config import Config
 from smallbn.ingest import ingest
 
@@ -41,3 +41,10 @@ def test_a_required_family_too_large_to_tabulate_is_refused_by_name():
     knowledge = {"require": [f"X{parent} -> X0" for parent in range(1, 70)]}
     with pytest.raises(InputError, match="the 69 required parents of 'X0'"):
         ingest(bits(4, 70), knowledge, Config())
+
+
+def test_too_many_required_parents_are_refused_even_if_they_are_constant():
+    rows = pd.DataFrame({f"c{at}": ["x"] * 4 for at in range(64)} | {"y": [*"pqpq"]})
+    with pytest.raises(InputError, match="64 required parents; the limit is 60"):
+        fit(rows, [(name, "y") for name in rows if name != "y"])
+    assert len(fit(rows, [(name, "y") for name in rows.columns[:60]]).query("y")) == 2

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from smallbn import InputError
+from smallbn import InputError, read_table
 from smallbn.data.binning import bin_labels
 from smallbn.data.table import decode_rows, encode_rows
 from smallbn.data.variable import Variable
@@ -68,3 +68,10 @@ def test_decoding_and_encoding_are_inverse():
     frame = decode_rows(codes, variables)
     assert (encode_rows(frame, variables) == codes).all()
     assert (encode_rows(frame.astype(object), variables) == codes).all()
+
+
+def test_a_blank_label_and_swapped_bytes_read_like_any_other():
+    frame = pd.DataFrame({"a": np.array([0, 1, 1], ">i4"), "b": [1, 0, 1]})
+    table = read_table(frame.set_axis(pd.Index(["a", pd.NA], dtype=object), axis=1))
+    assert table.names == ("a", "V2")
+    assert table.codes.tolist() == [[0, 1], [1, 0], [1, 1]]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from graphs import graph_scores, score_of, scorer_of, tangled_table
+from graphs import graph_scores, score_of, scorer_of, table_of, tangled_table
 
 import smallbn
 from smallbn.errors import OperationError
@@ -109,3 +109,12 @@ def test_annealing_closes_most_of_the_gap_between_a_climb_and_the_exact_search()
     annealed, climbed = np.mean(gaps, axis=0)
     assert np.min(gaps) > -1e-6
     assert annealed < climbed / 4
+
+
+@pytest.mark.parametrize("config", ["default", "fast"])
+def test_parents_that_only_matter_together_are_found(config):
+    for seed in range(5):
+        codes = np.random.default_rng(seed).integers(2, size=(300, 3))
+        codes[:, 2] = codes[:, 0] ^ codes[:, 1]
+        network = smallbn.learn(table_of(codes, [2] * 3), config=config).network
+        assert sorted(map(len, network.dag.parents)) == [0, 0, 2]

@@ -11,10 +11,10 @@ from operator import floordiv
 
 import numpy as np
 
+from smallbn.arrays import starts
 from smallbn.data.variable import Variable
 from smallbn.errors import InputError, suggest
 from smallbn.graph.dag import Dag
-from smallbn.network.mixture import starts
 from smallbn.network.network import Network
 
 MOST_STATES = 127
