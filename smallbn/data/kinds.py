@@ -25,6 +25,7 @@ MANY_NUMBERS = 2 * MAX_STATES
 """More distinct numbers than this can never be states."""
 _FEW = 10
 """Up to this many distinct numbers can be states rather than measurements."""
+_FIRST_DATE = 10_000  # A spreadsheet counts days from 1900.
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|identifier|mrn|row ?names?|unnamed: 0|编号)\W*$"
     r"|^(id[\W_]|index$|no\.?$)"
@@ -131,7 +132,7 @@ def _measurements(name: str, column: Column, values: Floats, unit: str, binned: 
     if binned or unit or len(distinct) < 3 or (distinct != distinct.round()).any():
         return reading
     low, quarter, middle, three_quarters, high = np.quantile(distinct, [0, 0.25, 0.5, 0.75, 1])
-    if _DATE_NAME.search(name) and low > 10_000:
+    if _DATE_NAME.search(name) and low > _FIRST_DATE:
         return replace(reading, kind="date", note="dates written as numbers")
     counting = len(distinct) == rows and high - low < 1.25 * rows and rows > _FEW
     # Serial numbers are long and hardly repeat, and unlike incomes they crowd together.
@@ -158,6 +159,8 @@ def _categories(
     spellings = defaultdict(list)
     for text in counts:
         spellings[keys[text]].append(text)
+    if coded and _DATE_NAME.search(name) and min(numbers.values()).value > _FIRST_DATE:
+        return Reading("date", "dates written as numbers", tuple(sorted(counts)))
     if kind := _unusable(name, counts, len(spellings), coded):
         return Reading(*kind, tuple(sorted(counts)))
 

@@ -34,12 +34,21 @@ def pilot_orders(
     values = menu.scores[choose_parents(menu, starts)].sum(axis=1)
     leaders = starts[np.argsort(-values, kind="stable")[:_PILOTS]]
 
-    def pilot(order: Ints, stream: np.random.Generator) -> Walk:
-        for heat in _HEATS if heated else ():
+    def cool(order: Ints, heats: tuple[float, ...], stream: np.random.Generator) -> Walk:
+        for heat in heats:
             flatter = index_menu(menu.children, menu.parents, menu.scores / heat)
             order = walk(flatter, order, _SWEEPS, stream).orders[-1]
         orders, levels = walk(menu, order, _SWEEPS, stream)
         return Walk(orders[_SWEEPS // 3 :], levels[_SWEEPS // 3 :])
 
+    def pilot(order: Ints, stream: np.random.Generator) -> Walk:
+        # Heat frees a stuck order, but breaks a long chain into pieces that run opposite ways.
+        cold = cool(order, (), stream)
+        return max(cold, cool(order, _HEATS, stream), key=_level) if heated else cold
+
     chains = threads(workers)(pilot, list(zip(leaders, random.spawn(_PILOTS), strict=True)))
-    return np.concatenate([chain.orders for chain in sorted(chains, key=lambda c: c.values.sum())])
+    return np.concatenate([chain.orders for chain in sorted(chains, key=_level)])
+
+
+def _level(chain: Walk) -> float:
+    return float(chain.values.mean())

@@ -127,6 +127,7 @@ def test_thousands_separators_change_nothing(read, group, point):
         ("date", "X", [f"{day} Jan 2024 10:30" for day in range(1, 30)]),
         ("date", "X", list(pd.date_range("2024-01-01", periods=30))),
         ("date", "Visit date", [45000 + 3 * n for n in range(20)] * 2),
+        ("date", "Visit date", [45000, 45007, 45014] * 10),
         ("text", "X", [f"seen again after {n} days, feeling well" for n in range(30)]),
         ("text", "X", [f"town {chr(97 + n % 26)}{chr(97 + n // 26)}" for n in range(150)] * 9),
     ],
