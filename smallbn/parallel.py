@@ -1,8 +1,9 @@
 """The `map` argument that every loop over seeds, folds or study cells takes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -22,27 +23,30 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def crew(count: int) -> Iterator[Map]:
+    """A map that keeps its threads for the whole block. Starting them takes half a millisecond."""
+    with ThreadPoolExecutor(count) as pool:
+
+        def run(function: Callable[..., R], calls: Sequence[tuple[Any, ...]]) -> list[R]:
+            return list((pool.map if count > 1 else map)(lambda call: function(*call), calls))
+
+        yield run
+
+
 def threads(count: int | None = None) -> Map:
     """A map over `count` threads; by default, one for each core."""
 
     def run(function: Callable[..., R], calls: Sequence[tuple[Any, ...]]) -> list[R]:
-        workers = min(count or usable_cores(), len(calls))
-        if workers <= 1:
+        if len(calls) <= 1:
             return [function(*call) for call in calls]
-        with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(lambda call: function(*call), calls))
+        with crew(count or usable_cores()) as each:
+            return each(function, calls)
 
     return run
 
 
-def in_parts(
-    function: Callable[[Ints], R], length: int, count: int | None, each: int = 1
-) -> list[R]:
-    """Call `function` on consecutive runs of `range(length)`: `each` of them for `count` threads.
-
-    With several runs each, a thread that finishes early takes over from the others.
-    """
-    workers = count or usable_cores()
-    parts = min(workers * each if workers > 1 else 1, length)
-    runs = [(np.arange(length * at // parts, length * (at + 1) // parts),) for at in range(parts)]
-    return threads(workers)(function, runs)
+def parts(length: int, count: int) -> list[tuple[Ints]]:
+    """Calls for a map: up to `count` consecutive runs of `range(length)`."""
+    count = min(count, length)
+    return [(np.arange(length * at // count, length * (at + 1) // count),) for at in range(count)]

@@ -7,8 +7,8 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000
 MAX_VARIABLES = 500
 MAX_STATES = 100
-MAX_PARENTS = 60
-"""An array has at most 64 axes. Only parents with one state can be so many."""
+MAX_PARENTS = 30
+"""NumPy draws arrays of at most 32 axes. Only parents with one state can be so many."""
 MAX_TABLE_CELLS = 1_000_000
 """In the probability table of a variable and its required parents."""
 MAX_CONSTRAINED_CELLS = 5_000

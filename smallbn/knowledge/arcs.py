@@ -153,15 +153,15 @@ def _check_required(dag: Dag, required: dict[Pair, Arc], variables: Sequence[Var
         entries = [required[pair].said for pair in pairwise(cycle)]
         raise clash(f"The required arcs form the cycle {path}.", entries) from None
     for child, parents in enumerate(dag.parents):
-        if len(parents) > MAX_PARENTS:
-            raise required[parents[-1], child].said.error(
-                f"{variables[child].name!r} has {len(parents)} required parents; the limit is "
-                f"{MAX_PARENTS}. Require fewer."
-            )
         cells = math.prod(len(variables[v].states) for v in (*parents, child))
         if cells > MAX_TABLE_CELLS:
             raise InputError(
                 f"{required[parents[-1], child].said.place}: the {len(parents)} required parents "
                 f"of {variables[child].name!r} give it a table of {cells:,} probabilities; the "
                 f"limit is {MAX_TABLE_CELLS:,}. Require fewer parents, or use fewer states."
+            )
+        if len(parents) > MAX_PARENTS:
+            raise required[parents[-1], child].said.error(
+                f"{variables[child].name!r} has {len(parents)} required parents; the limit is "
+                f"{MAX_PARENTS}. Require fewer."
             )

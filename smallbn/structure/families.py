@@ -10,7 +10,7 @@ from smallbn.data.counting import count_families
 from smallbn.data.families import FamilyIndex, index_families
 from smallbn.data.table import Table
 from smallbn.graph.padded import distinct_families, distinct_rows
-from smallbn.parallel import in_parts
+from smallbn.parallel import parts, threads, usable_cores
 from smallbn.parameters.family import Counted
 from smallbn.structure.finding import Found
 from smallbn.structure.imputation import fill, find_gaps
@@ -27,7 +27,7 @@ class Gathered(NamedTuple):
 
 
 def gather_families(
-    table: Table, smoother: Smoother, found: Found, constrained: Flags, threads: int | None
+    table: Table, smoother: Smoother, found: Found, constrained: Flags, workers: int | None
 ) -> Gathered:
     children, parents, members, weights = _distinct(found)
     use = np.bincount(members[1:].ravel(), weights.repeat(members.shape[1]), len(children)).astype(
@@ -41,10 +41,11 @@ def gather_families(
         return Fit.of(smoother, some, counts), worth
 
     large = len(children) * (len(table) + 10_000) > _WORTH_THREADS
-    parts = in_parts(prepare, len(children), threads if large else 1)
-    likelihoods = np.concatenate([fit.likelihoods for fit, _ in parts])
+    count = (workers or usable_cores()) if large else 1
+    fits = threads(count)(prepare, parts(len(children), count))
+    likelihoods = np.concatenate([fit.likelihoods for fit, _ in fits])
     counts, priors = [], []
-    for fit, worth in parts:
+    for fit, worth in fits:
         learned = learn_weights(smoother, likelihoods, use, constrained[fit.families.children])
         # Scaling both leaves each mean as it is, and widens it by what the missing cells hide.
         counts.append(worth * fit.counts)

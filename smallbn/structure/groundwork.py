@@ -11,7 +11,7 @@ from smallbn.data.counting import make_columns
 from smallbn.data.table import Table
 from smallbn.graph.padded import unpad_parents
 from smallbn.knowledge.arcs import ArcRules
-from smallbn.parallel import in_parts
+from smallbn.parallel import Map, crew, parts, usable_cores
 from smallbn.structure import candidates
 from smallbn.structure.beliefs import calibrate_beliefs
 from smallbn.structure.climbing import hill_climbing
@@ -83,7 +83,9 @@ def lay_groundwork(
             ground = replace(ground, values=redraw(codes, gaps, graph, smoother, random))
     if not shortlists:
         return ground
-    return _shortlist(codes, gaps, smoother, ground, config, random, clock)
+    workers = (config.threads or usable_cores()) if len(sizes) > _NARROW else 1
+    with crew(workers) as map:
+        return _shortlist(codes, gaps, smoother, ground, config, random, clock, map, workers)
 
 
 def _learn_lanes(scorer: Scorer, graph: Ints, lanes: Floats) -> Floats:
@@ -105,11 +107,12 @@ def _shortlist(
     config: Config,
     random: np.random.Generator,
     clock: Clock,
+    map: Map,
+    workers: int,
 ) -> Groundwork:
     """Grow the pool under random orders, then under those that short pilot chains visit."""
     count, rows = codes.shape
     broad = count > _NARROW
-    workers = config.threads if broad else 1
     scorer = make_scorer(codes, smoother.sizes, ground, config)
     # Many rows make the posterior narrow, and the pilots need longer to close in on it.
     rounds = _BATCHES if rows > 1000 else _BATCHES[: 4 if broad else 3]
@@ -128,10 +131,11 @@ def _shortlist(
                 candidates.add_sets(pool, children, useful_sets(scorer, children, depth, clock))
                 candidates.grow(scorer, pool, words, 0, children)
 
-        in_parts(grow_part, count, workers, each=1 if depth else 5)
+        # With several parts each, a thread that finishes early takes over from the others.
+        map(grow_part, parts(count, workers if depth else 5 * workers - 4))
 
     if broad:
-        annealed = annealed_orders(Task(scorer, config, random, clock), workers)
+        annealed = annealed_orders(Task(scorer, config, random, clock), map)
         ground = replace(ground, leads=np.concatenate((ground.leads, annealed)))
     visited, positions = ground.leads, random.random((candidates.TRIALS, count))
     positions[: len(visited)] = np.argsort(visited, axis=1)
@@ -139,7 +143,7 @@ def _shortlist(
     for batches in rounds[1:]:
         menu = candidates.shortlist(pool)
         spanning = spanning_orders(menu, 2 * random.random((_SPANNING_TRIALS, count)))
-        visited = pilot_orders(menu, np.concatenate((visited, spanning)), broad, random, workers)
+        visited = pilot_orders(menu, np.concatenate((visited, spanning)), broad, random, map)
 
         if config.score == "averaged" and rows:
             prior = learn_density(ground.prior, menu, visited[::2])

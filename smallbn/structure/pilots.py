@@ -10,7 +10,7 @@ import numpy as np
 
 from smallbn.arrays import Ints
 from smallbn.graph.padded import unpad_parents
-from smallbn.parallel import threads
+from smallbn.parallel import Map
 from smallbn.structure.annealing import annealing
 from smallbn.structure.menu import Menu, index_menu
 from smallbn.structure.orders import Walk, choose_parents, walk
@@ -20,15 +20,15 @@ _PILOTS, _SWEEPS = 2, 12
 _HEATS = (4.0, 2.0)  # What divides the scores, as a chain cools.
 
 
-def annealed_orders(task: Task, workers: int | None) -> Ints:
+def annealed_orders(task: Task, map: Map) -> Ints:
     """Orders that owe nothing to the shortlist."""
     calls = [(replace(task, random=stream),) for stream in task.random.spawn(_PILOTS)]
-    found = threads(workers)(annealing, calls)
+    found = map(annealing, calls)
     return np.array([unpad_parents(best.parents).order() for best in found])
 
 
 def pilot_orders(
-    menu: Menu, starts: Ints, heated: bool, random: np.random.Generator, workers: int | None
+    menu: Menu, starts: Ints, heated: bool, random: np.random.Generator, map: Map
 ) -> Ints:
     """The orders that short chains visit from the best of `starts`; the better chain's last."""
     values = menu.scores[choose_parents(menu, starts)].sum(axis=1)
@@ -46,7 +46,7 @@ def pilot_orders(
         cold = cool(order, (), stream)
         return max(cold, cool(order, _HEATS, stream), key=_level) if heated else cold
 
-    chains = threads(workers)(pilot, list(zip(leaders, random.spawn(_PILOTS), strict=True)))
+    chains = map(pilot, list(zip(leaders, random.spawn(_PILOTS), strict=True)))
     return np.concatenate([chain.orders for chain in sorted(chains, key=_level)])
 
 

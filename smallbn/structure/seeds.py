@@ -18,7 +18,7 @@ from smallbn.structure.scoring import score_families
 from smallbn.structure.searches import SEARCHES, SEARCHES_OVER_ORDERS
 from smallbn.structure.task import Clock, Task
 
-_SWEEPS_BETWEEN_CHECKS = 200
+_MOVES_BETWEEN_CHECKS = 50_000
 _KEPT_CELLS = 5_000_000  # Drawn values that one seed hands on, over all its completions.
 
 
@@ -116,10 +116,11 @@ def _sample(
     # An expert reads the probability of a believed arc just as closely.
     believes = ground.prior.believed.any()
     sweeps = length * max(kept, 40_000 // max(len(order), 5) ** 2, 400 * int(believes))
-    stages = sweeps // _SWEEPS_BETWEEN_CHECKS + 1
+    stages = sweeps * len(order) // _MOVES_BETWEEN_CHECKS + 1
     burn_in = min(sweeps // 10, 20) + 1
     codes = fill(table, gaps, run.completions[-1])
-    scorer = make_scorer(codes, smoother.sizes, ground, config)
+    if len(gaps.rows) or config.search not in SEARCHES_OVER_ORDERS:
+        scorer = make_scorer(codes, smoother.sizes, ground, config)
     if config.search not in SEARCHES_OVER_ORDERS:  # Others may find what the shortlist lacks.
         children = np.append(menu.children, np.arange(len(order)))
         sets = np.concatenate((menu.parents, run.best))

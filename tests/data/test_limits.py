@@ -45,6 +45,6 @@ def test_a_required_family_too_large_to_tabulate_is_refused_by_name():
 
 def test_too_many_required_parents_are_refused_even_if_they_are_constant():
     rows = pd.DataFrame({f"c{at}": ["x"] * 4 for at in range(64)} | {"y": [*"pqpq"]})
-    with pytest.raises(InputError, match="64 required parents; the limit is 60"):
+    with pytest.raises(InputError, match="64 required parents; the limit is 30"):
         fit(rows, [(name, "y") for name in rows if name != "y"])
-    assert len(fit(rows, [(name, "y") for name in rows.columns[:60]]).query("y")) == 2
+    assert len(fit(rows, [(name, "y") for name in rows.columns[:30]]).query("y")) == 2
