@@ -14,12 +14,13 @@ from smallbn.arrays import Flags
 from smallbn.graph.dag import Dag
 from smallbn.graph.padded import count_arcs, pad_parents, unpad_parents
 from smallbn.knowledge.arcs import ArcRules
+from smallbn.structure.candidates import MENU_LENGTH
 from smallbn.structure.menu import Menu, index_menu
 from smallbn.structure.orders import choose_parents, walk
 from smallbn.structure.prior import Prior
 from smallbn.structure.task import Clock
 
-_MOST_BELIEVED_SETS, _MOST_FREE_SETS = 256, 48
+_MOST_BELIEVED_SETS = 256
 _MOST_ADJUSTMENT = 3.0  # Nats. Beliefs that crowd each other must not outweigh the data.
 
 
@@ -32,7 +33,7 @@ def calibrate_beliefs(
     imagined = 3 / np.minimum(wanted, 1 - wanted)
     bonus = np.column_stack((prior.bonus, np.zeros(count)))  # The last column is for the padding.
     adjustment = np.full(len(wanted), math.log(2))
-    order, sweeps = np.array(unpad_parents(prior.required).order()), max(6000 // count, 200)
+    order, sweeps = np.array(unpad_parents(prior.required).order()), max(12_000 // count, 200)
     for step in (1, 1, 0.7, 0.5, 0.3, 0.25, 0.2, 0.2):
         clock.check()
         bonus[:, :count][prior.believed] = prior.bonus[prior.believed] + adjustment
@@ -49,7 +50,7 @@ def calibrate_beliefs(
 
 
 def _prior_menu(prior: Prior) -> Menu:
-    """The subsets of the believed parents, each with the smallest sets of free ones.
+    """The subsets of the believed parents, each with as many sets of free ones as a shortlist has.
 
     Free parents matter only in that they favour some orders, such as those that suit the tiers.
     """
@@ -58,7 +59,7 @@ def _prior_menu(prior: Prior) -> Menu:
     for child, required in enumerate(unpad_parents(prior.required).parents):
         for believed, free in product(
             _smallest_subsets(prior.believed[child], _MOST_BELIEVED_SETS),
-            _smallest_subsets(prior.free[child], _MOST_FREE_SETS),
+            _smallest_subsets(prior.free[child], MENU_LENGTH),
         ):
             if len(parents := (*required, *believed, *free)) <= width:
                 children.append(child)

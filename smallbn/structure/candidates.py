@@ -25,7 +25,7 @@ _WORTH_EXTENDING = -5.0
 _WORTH_KEEPING = -11.0
 _MOST_ADDED = 24
 _SURE_SINGLES = 5
-_MENU_LENGTH = 64
+MENU_LENGTH = 64
 
 
 class Pool(NamedTuple):
@@ -119,9 +119,9 @@ def _list_best(pool: Pool, child: int, believed: Flags) -> None:
     The very first gives every order a choice. The next add the best single parents, which only
     the right order may use, and which lead the search to it.
     """
-    margins, length, room = pool.margins[child], pool.lengths[child], _MENU_LENGTH
+    margins, length, room = pool.margins[child], pool.lengths[child], MENU_LENGTH
     for parent in range(len(believed)):  # It must not crowd out the sets that lack it.
-        room += _MENU_LENGTH * believed[parent]
+        room += MENU_LENGTH * believed[parent]
     for entry in range(min(length, _SURE_SINGLES + 1)):
         margins[entry] = 1.0
     low, high, sure = _WORTH_KEEPING, 1.0, 0
