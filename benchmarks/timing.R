@@ -32,6 +32,6 @@ if (operation == "bootstrap") {
   scale <- 200 / replicates
   if (replicates > 1) times <- timed(work)
 }
-if (times < 2) times <- replicate(max(3, min(200, floor(0.5 / times))), timed(work))
+if (times < 2) times <- replicate(max(3, min(200, floor(0.5 / timed(work)))), timed(work))
 bic <- if (operation == "hc") suppressWarnings(score(result, data)) else "nan"
 cat(median(times) * scale, megabytes("VmHWM") - before, format(bic, digits = 15))

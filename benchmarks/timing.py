@@ -60,6 +60,6 @@ def _measure(work: Callable[[], object]) -> Timing:
 
     Path("/proc/self/clear_refs").write_text("5")
     before, seconds = _megabytes("VmRSS"), timed()
-    if seconds < 2:
-        seconds = median(timed() for _ in range(max(3, min(200, int(0.5 / seconds)))))
+    if seconds < 2:  # The first run may import, so the second says how many fit.
+        seconds = median(timed() for _ in range(max(3, min(200, int(0.5 / timed())))))
     return Timing(seconds, _megabytes("VmHWM") - before)
