@@ -1,13 +1,11 @@
-"""The one way that kernels are compiled.
-
-Numba's disk cache notices edits to a kernel's own file only. After editing a kernel that another
-file's kernel calls, delete the `__pycache__` folders.
-"""
+"""The one way that kernels are compiled."""
 
 import gc
+import hashlib
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -77,7 +75,19 @@ event.register("numba:compile", _notice)
 event.register("numba:compile", _CollectorPause())
 
 
+@cache
+def _digest_of_kernels() -> bytes:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("[!.]*.py")))
+    compiled = (text for text in sources if b"smallbn.compiled" in text or b"from numba" in text)
+    return hashlib.sha256(b"".join(compiled)).digest()
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """Numba watches a kernel's own file only, and would keep the old code of what it calls."""
+        super().__init__(function)
+        self._cache_file._source_stamp = (self._cache_file._source_stamp, _digest_of_kernels())
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import its whole compiler, and SciPy. Stored code needs neither."""
         rtsys.initialize(context)
