@@ -72,7 +72,7 @@ def augment(problem: Problem, config: Config, seed: int) -> Augmented:
 
 def search(problem: Problem, augmented: Augmented, config: Config, seed: int, map: Map) -> Found:
     rules = problem.arcs
-    if (rules.required | rules.required.T | rules.forbidden).all():
+    if rules.fix_the_graph:
         only_one_graph = {"search": "hill_climbing", "score": "bic", "seeds": 1, "posterior": False}
         config = config.model_copy(update=only_one_graph)
     elif config.search == "exact":
@@ -115,6 +115,7 @@ def estimate(
         seed=int(seed),
         config=config,
         required=named(problem.arcs.required),
+        graph_given=problem.arcs.fix_the_graph,
         implied=problem.implied,
         undecided=named(found.undecided),
         curves=found.curves,

@@ -11,7 +11,6 @@ import numpy as np
 
 from smallbn.arrays import Ints
 from smallbn.compiled import kernel
-from smallbn.graph.dag import Dag
 from smallbn.graph.padded import pad_parents
 
 
@@ -46,7 +45,7 @@ def index_listed(
 ) -> FamilyIndex:
     """`families` are pairs of a child and its parents."""
     children, sets = zip(*families, strict=True)
-    parents = pad_parents(Dag(tuple(map(tuple, sets))), max(map(len, sets)))
+    parents = pad_parents(sets, max(map(len, sets)))
     return index_families(np.array(sizes, np.int64), np.array(children, np.int64), parents)
 
 

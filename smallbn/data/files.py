@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from smallbn.config import Config
@@ -112,9 +111,7 @@ def _tidy(
     if frame.attrs.get("standard"):  # Read twice under a decimal comma, 1.234 would grow.
         return frame, columns
     rewritten = {
-        name: np.array([*column.texts, ""], object)[column.index]
-        for name, column in columns.items()
-        if column.is_odd
+        name: column.respelled(column.texts) for name, column in columns.items() if column.is_odd
     }
     if rewritten := rewritten | standard_numbers(columns, config.decimal, separator, place):
         frame = frame.copy(deep=False)

@@ -25,7 +25,6 @@ MANY_NUMBERS = 2 * MAX_STATES
 """More distinct numbers than this can never be states."""
 _FEW = 10
 """Up to this many distinct numbers can be states rather than measurements."""
-_FIRST_DATE = 10_000  # A spreadsheet counts days from 1900.
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|identifier|mrn|row ?names?|unnamed: 0|编号)\W*$"
     r"|^(id[\W_]|index$|no\.?$)"
@@ -121,6 +120,11 @@ def _are_measurements(
     return not (whole and (named or _padded(numbers)))
 
 
+def _are_day_numbers(name: str, least: float) -> bool:
+    """A spreadsheet counts days from 1900."""
+    return least > 10_000 and bool(_DATE_NAME.search(name))
+
+
 def _padded(numbers: dict[str, Number]) -> bool:
     return any(re.fullmatch(r"0\d\d+", text) for text in numbers)
 
@@ -132,7 +136,7 @@ def _measurements(name: str, column: Column, values: Floats, unit: str, binned: 
     if binned or unit or len(distinct) < 3 or (distinct != distinct.round()).any():
         return reading
     low, quarter, middle, three_quarters, high = np.quantile(distinct, [0, 0.25, 0.5, 0.75, 1])
-    if _DATE_NAME.search(name) and low > _FIRST_DATE:
+    if _are_day_numbers(name, low):
         return replace(reading, kind="date", note="dates written as numbers")
     counting = len(distinct) == rows and high - low < 1.25 * rows and rows > _FEW
     # Serial numbers are long and hardly repeat, and unlike incomes they crowd together.
@@ -159,7 +163,7 @@ def _categories(
     spellings = defaultdict(list)
     for text in counts:
         spellings[keys[text]].append(text)
-    if coded and _DATE_NAME.search(name) and min(numbers.values()).value > _FIRST_DATE:
+    if coded and _are_day_numbers(name, min(numbers.values()).value):
         return Reading("date", "dates written as numbers", tuple(sorted(counts)))
     if kind := _unusable(name, counts, len(spellings), coded):
         return Reading(*kind, tuple(sorted(counts)))

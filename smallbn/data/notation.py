@@ -51,7 +51,7 @@ def standard_numbers(
                 _rewrite(text, order) if isinstance(value, str) else text
                 for value, text in zip(column.values, column.texts, strict=True)
             ]
-            rewritten[name] = np.array([*cells, ""], dtype=object)[column.index]
+            rewritten[name] = column.respelled(cells)
     return rewritten
 
 

@@ -64,10 +64,9 @@ class Column:
     """A raw column as its distinct values, so that each is interpreted only once."""
 
     def __init__(self, array: Any) -> None:
-        swapped = (
-            isinstance(array, np.ndarray) and not array.dtype.isnative
-        )  # As from FITS or HDF5.
-        self.array = array.astype(array.dtype.newbyteorder()) if swapped else array
+        if isinstance(array, np.ndarray) and not array.dtype.isnative:  # As from FITS or HDF5.
+            array = array.astype(array.dtype.newbyteorder())
+        self.array = array
         self.categories = array.dtype if isinstance(array, pd.Categorical) else None
         self._distinct: tuple[Ints, Any] | None = None
         self._unhashable = False
@@ -125,6 +124,10 @@ class Column:
             return None
         narrow = self.values.dtype.kind == "f" and self.values.itemsize < 8
         return (self.values.astype(str) if narrow else self.values).astype(np.float64)
+
+    def respelled(self, texts: Sequence[str]) -> Any:
+        """The rows' cells, with each of `values` replaced by its entry of `texts`."""
+        return np.array([*texts, ""], object)[self.index]
 
     def encode(self, variable: Variable) -> Codes:
         if self.categories is not None and tuple(self.values) == variable.states:

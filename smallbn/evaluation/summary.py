@@ -161,12 +161,11 @@ def evaluate(
         # Further seeds check convergence, but hardly move a held-out score.
         config = config.model_copy(update={"seeds": 1})
         most = ceil(ENOUGH_ROWS * config.folds / rows)
-        # A climb with no move to make, as in `fit`, leaves only its start and its end.
-        given = model.arcs_are_required and [len(c) for c in model.record.curves] == [2]
+        arcs = model.record.required if model.record.graph_given else None
         try:
             evaluation = cross_validate(
                 data, knowledge, config, target=target, seed=model.record.seed, truth=truth,
-                arcs=model.record.required if given else None, most_folds=most, map=map,
+                arcs=arcs, most_folds=most, map=map,
             )  # fmt: skip
         except InputError as error:  # Such as knowledge that only the whole table can meet.
             evaluation = Evaluation(skipped=f"a part of the table failed. {error}")

@@ -15,7 +15,7 @@ from smallbn.graph.padded import count_arcs, find_parent, pad_parents, sort_topo
 
 def cpdag(dag: Dag) -> Flags:
     """Rows are sources and columns are targets; an undirected edge is true both ways."""
-    graphs = pad_parents(dag, max(map(len, dag.parents), default=0))[None]
+    graphs = pad_parents(dag.parents, max(map(len, dag.parents), default=0))[None]
     reversible = count_arcs(graphs, (graphs >= 0) & ~compelled_arcs(graphs))
     return np.asarray(dag.matrix() | (reversible.T > 0))
 

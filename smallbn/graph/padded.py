@@ -1,5 +1,7 @@
 """Graphs as kernels hold them: a row of parents for each variable, filled up with -1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from smallbn.arrays import Flags, Ints
@@ -7,9 +9,9 @@ from smallbn.compiled import kernel, subroutine, wide
 from smallbn.graph.dag import Dag
 
 
-def pad_parents(dag: Dag, width: int) -> Ints:
-    rows = [own + (-1,) * (width - len(own)) for own in dag.parents]
-    return np.array(rows, np.int16).reshape(len(dag), width)
+def pad_parents(sets: Sequence[Sequence[int]], width: int) -> Ints:
+    rows = [(*own, *(-1,) * (width - len(own))) for own in sets]
+    return np.array(rows, np.int16).reshape(len(sets), width)
 
 
 def unpad_parents(parents: Ints) -> Dag:

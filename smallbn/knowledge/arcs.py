@@ -29,6 +29,10 @@ class ArcRules:
     believed: Floats
     """Prior probabilities strictly between 0 and 1; NaN where the expert gave none."""
 
+    @property
+    def fix_the_graph(self) -> bool:
+        return bool((self.required | self.required.T | self.forbidden).all())
+
     @classmethod
     def free(cls, count: int) -> "ArcRules":
         shape = (count, count)

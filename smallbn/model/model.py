@@ -58,11 +58,6 @@ class Model(Distribution):
         """The one best network, for drawing and export."""
         return self._network_of(self.best)
 
-    @property
-    def arcs_are_required(self) -> bool:
-        """Whether the rows added nothing to the graph that the expert gave."""
-        return len(self.members) == 1 and len(self.record.required) == len(self.network.dag.arcs())
-
     def _network_of(self, member: Ints) -> Network:
         families = [self.families[family] for family in member.tolist()]
         dag = Dag(tuple(family.parents for family in families))
@@ -98,7 +93,8 @@ class Model(Distribution):
         joint = np.exp(logs[0] - logs.max()) * mixture.weights[:, None]
         joint /= joint.sum()
         mean = joint.sum(axis=0)
-        worth = 1.0 if self.arcs_are_required else LEARNED_WORTH
+        told = len(self.members) == 1 and len(self.record.required) == len(self.network.dag.arcs())
+        worth = 1.0 if told else LEARNED_WORTH
         lower, upper = credible_interval(
             self.families, mixture, relevant, joint.sum(axis=1), codes, position, level, worth
         )

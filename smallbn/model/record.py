@@ -16,6 +16,8 @@ class Record:
     config: Config = field(default_factory=read_config)
     required: Arcs = ()
     """The arcs that the expert required, with those that constraints imply."""
+    graph_given: bool = False
+    """Whether the required arcs were the only graph allowed, as in `fit`."""
     implied: Arcs = ()
     undecided: Arcs = ()
     """Arcs of the best network whose direction the data cannot decide."""

@@ -50,6 +50,7 @@ class _Manifest(BaseModel):
     seed: int
     config: dict[str, Any]
     required: Arcs
+    graph_given: bool = False  # Not every file of format 1 has it.
     implied: Arcs
     undecided: Arcs
     disagreement: float | None

@@ -11,7 +11,6 @@ from itertools import chain, combinations, islice, product
 import numpy as np
 
 from smallbn.arrays import Flags
-from smallbn.graph.dag import Dag
 from smallbn.graph.padded import count_arcs, pad_parents, unpad_parents
 from smallbn.knowledge.arcs import ArcRules
 from smallbn.structure.candidates import MENU_LENGTH
@@ -65,7 +64,7 @@ def _prior_menu(prior: Prior) -> Menu:
                 children.append(child)
                 sets.append(parents)
                 scores.append(-math.log(math.comb(count - 1, len(free))))
-    return index_menu(np.array(children), pad_parents(Dag(tuple(sets)), width), np.array(scores))
+    return index_menu(np.array(children), pad_parents(sets, width), np.array(scores))
 
 
 def _smallest_subsets(members: Flags, most: int) -> Iterator[tuple[int, ...]]:

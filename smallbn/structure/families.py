@@ -30,9 +30,8 @@ def gather_families(
     table: Table, smoother: Smoother, found: Found, constrained: Flags, workers: int | None
 ) -> Gathered:
     children, parents, members, weights = _distinct(found)
-    use = np.bincount(members[1:].ravel(), weights.repeat(members.shape[1]), len(children)).astype(
-        float
-    )
+    shares = weights.repeat(members.shape[1])
+    use = np.bincount(members[1:].ravel(), shares, len(children)).astype(float)
     families = index_families(smoother.sizes, children, parents)
 
     def prepare(part: Ints) -> tuple[Fit, Floats | float]:
@@ -58,7 +57,7 @@ def _distinct(found: Found) -> tuple[Ints, Ints, Ints, Floats]:
     """The distinct families' children and parents, then the `members` and their `weights`."""
     draws, count, width = found.graphs.shape
     everyone = np.arange(count)
-    if draws == 1 and found.graphs.tobytes() == found.best.tobytes():
+    if draws == 1 and found.graphs.tobytes() == found.best.tobytes():  # No posterior.
         return everyone, found.best, np.array([everyone, everyone]), np.ones(1)
     firsts, repeats = distinct_rows(found.graphs.reshape(draws, -1))
     parents = np.concatenate((found.best[None], found.graphs[firsts])).reshape(-1, width)

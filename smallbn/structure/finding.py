@@ -89,7 +89,7 @@ def find_graphs(
     return Found(
         best,
         graphs,
-        sum([run.arcs for run in runs[1:]], runs[0].arcs) / len(runs),
+        np.mean([run.arcs for run in runs], axis=0),
         undecided_arcs(best, marks, ground.prior),
         completions,
         _bic(real, completions[-1], best, ground, config),

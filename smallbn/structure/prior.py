@@ -53,7 +53,7 @@ def make_prior(rules: ArcRules, table: Table, config: Config) -> Prior:
     if rules.required.any():
         dag = Dag.from_matrix(rules.required)
         width = max(width, *map(len, dag.parents))
-        required = pad_parents(dag, width)
+        required = pad_parents(dag.parents, width)
         cells = np.diff(index_families(sizes, np.arange(count), required).starts)
         most_cells = max(most_cells, int(cells.max()))
         for child in np.flatnonzero(required[:, 0] >= 0).tolist():

@@ -148,9 +148,11 @@ def test_a_fold_that_cannot_be_learned_does_not_cost_the_model(monkeypatch):
 
 
 @pytest.mark.parametrize("config", ["default", "fast"])
-def test_a_given_graph_is_judged_as_it_was_given(config):
+def test_a_given_graph_is_judged_as_it_was_given(config, tmp_path):
     rows = patients()
     wrong = smallbn.fit(rows, [("Coin", "Ill")], config=config)
     assert "does not" in evaluate(wrong, rows, None, target="Ill").verdict
+    wrong.save(tmp_path)
+    assert "does not" in evaluate(smallbn.load(tmp_path), rows, None, target="Ill").verdict
     assert not evaluate(smallbn.fit(rows, [], config=config), rows, None).beats_baseline
     assert evaluate(smallbn.learn(rows, config=config), rows, None).beats_baseline

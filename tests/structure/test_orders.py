@@ -7,7 +7,6 @@ import pytest
 from graphs import score_of, scorer_of, subsets, tangled_table
 from scipy.special import logsumexp, softmax
 
-from smallbn.graph.dag import Dag
 from smallbn.graph.padded import pad_parents, unpad_parents
 from smallbn.structure.enumeration import useful_sets
 from smallbn.structure.menu import BLOCK, make_menu
@@ -22,7 +21,7 @@ def every_set(spread):
     families = [(v, s) for v in range(COUNT) for s in subsets([u for u in range(COUNT) if u != v])]
     children, sets = zip(*families, strict=True)
     scores = np.random.default_rng(0).normal(0, spread, len(families))
-    menu = make_menu(np.array(children), pad_parents(Dag(sets), COUNT - 1), scores)
+    menu = make_menu(np.array(children), pad_parents(sets, COUNT - 1), scores)
     assert len(scores) > 2 * BLOCK * COUNT
     return menu, dict(zip(families, scores, strict=True))
 

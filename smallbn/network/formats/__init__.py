@@ -54,7 +54,7 @@ def read_network(source: str | os.PathLike[str]) -> Network:
         raise InputError(f"{path} holds a drawing, and no probabilities. Use a .bif file.")
     try:
         network = unpad(read(content))
-        return Network(restore(network.variables, content), network.dag, network.cpts)
+        return replace(network, variables=restore(network.variables, content))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

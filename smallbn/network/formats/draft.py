@@ -79,6 +79,7 @@ class Draft:
         positions = {name: position for position, name in enumerate(names)}
         dag = Dag(tuple(tuple([positions[p] for p in self.parents[name]]) for name in names))
         try:
+            # Most files list parents first, and then no cycle is possible.
             if any(parents and max(parents) > v for v, parents in enumerate(dag.parents)):
                 dag.order()
         except CycleError as error:
